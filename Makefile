@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint kafka chaos fuzz bench constraints
+
+demo: .venv/installed  ## an embedded broker, a drifting stream, the worker and a live view
+	$(BIN)/shoal demo $(ARGS)
+
+test: .venv/installed-dev  ## every test; those on Apache Kafka need Java 17 and Maven
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+kafka: .venv/installed-dev  ## one Apache Kafka node on localhost:9092, until Ctrl-C
+	$(BIN)/python -m tests.broker $(ARGS)
+
+chaos: .venv/installed-dev  ## random faults against three workers, compared with an unbroken run
+	$(BIN)/python -m tests.chaos $(ARGS)
+
+fuzz: .venv/installed-dev  ## coverage-guided fuzzing of the decoders and the checkpoint reader
+	$(BIN)/pip install -q atheris
+	$(BIN)/python -m tests.fuzz $(ARGS)
+
+bench: .venv-bench/installed  ## shoal beside its peers, as ratios per CPU-second
+	.venv-bench/bin/python -m tests.benchmarks $(ARGS)
+
+constraints:  ## pin the newest versions that resolve
+	$(PYTHON) -m venv --clear .cache/resolve
+	.cache/resolve/bin/pip install -q -e '.[dev]'
+	.cache/resolve/bin/pip freeze --exclude-editable > constraints.txt
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -c constraints.txt -e .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
+	touch $@
+
+.venv-bench/installed: pyproject.toml tests/benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install -q -e '.[avro,protobuf,parquet]' -r tests/benchmarks/peers.txt
+	touch $@

@@ -1,0 +1,30 @@
+"""The `shoal` command. Each file in `commands/` holds the subcommand of the same name."""
+
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+from shoal.cli import commands
+from shoal.errors import ShoalError
+
+# Tracebacks with local variables could show secrets.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def shoal() -> None:
+    """Turn a Kafka topic of feature vectors into a live, durable picture of its clusters."""
+
+
+for module in pkgutil.iter_modules(commands.__path__):
+    app.command()(getattr(import_module(f"{commands.__name__}.{module.name}"), module.name))
+
+
+def main() -> None:
+    try:
+        app(prog_name="shoal")
+    except ShoalError as error:
+        print(f"shoal: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)

@@ -1,0 +1,1 @@
+"""One file per subcommand. Heavy imports stay inside the function, so `--help` is quick."""

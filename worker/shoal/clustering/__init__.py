@@ -1,0 +1,1 @@
+"""Arrays in, clusters out: no Kafka, clock, files or metrics."""

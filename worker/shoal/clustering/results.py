@@ -1,0 +1,90 @@
+"""What a clusterer reports. Times are Unix seconds, or row numbers where no times were given."""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+NOISE = -1
+OUTLIER_THRESHOLD = 1.0
+
+EventKind = Literal["born", "merged", "split", "expired", "returned"]
+Problem = Literal["all_noise", "one_cluster", "pool_too_small"]
+
+
+class Example(Struct, frozen=True):
+    """A typical record. `Clusterer` knows only the offset: the row's number, counted from 0."""
+
+    offset: int
+    key: str | None = None
+    fields: dict[str, Any] = {}
+
+
+class Cluster(Struct, frozen=True):
+    """`center` and `radius` (root mean square distance from it) are in the input's units."""
+
+    id: int
+    center: list[float] | None  # None only in a truncated snapshot
+    radius: float
+    weight: float
+    share: float
+    first_seen: float
+    last_seen: float
+    examples: list[Example]
+
+
+class Picture(Struct, frozen=True):
+    """The clusters of one model, heaviest first."""
+
+    vectors: int
+    dimensions: int | None
+    noise_share: float
+    clusters: list[Cluster]
+
+
+class Change(Struct, frozen=True):
+    """A cluster appears (`born`, `returned`, `split`) or goes (`merged`, `expired`).
+
+    `other` is the cluster that it split from or merged into, which lives on.
+    `row` is the number of the last vector learned before the change.
+    """
+
+    kind: EventKind
+    cluster: Cluster
+    other: int | None
+    row: int
+    time: float
+
+
+class Learned(NamedTuple):
+    """Each row's cluster, distance and outlier score just before it was learned, and the changes.
+
+    A row without a cluster has the id `NOISE`. It is an outlier above `OUTLIER_THRESHOLD`.
+    """
+
+    clusters: NDArray[np.int64]
+    distances: NDArray[np.float64]
+    scores: NDArray[np.float64]
+    changes: list[Change]
+
+
+class Diagnosis(Struct, frozen=True):
+    """A sign that the model is not working, and a sentence with the setting to try."""
+
+    problem: Problem
+    advice: str
+    suggested_radius: float | None = None
+
+
+class Stats(Struct, frozen=True):
+    """Cheap figures for monitoring. The counts run over the model's whole life."""
+
+    vectors: int
+    outliers: int
+    missing_readings: int
+    pruned: int
+    micro_clusters: int
+    clusters: int
+    noise_share: float
+    diagnosis: Diagnosis | None

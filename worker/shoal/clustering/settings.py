@@ -1,0 +1,70 @@
+"""The `clustering` settings, which are also the arguments of `Clusterer`, and the input limits."""
+
+import re
+from datetime import timedelta
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+MAX_DIMENSIONS = 16_384
+MAX_MAGNITUDE = 1e100  # squares of larger values, summed, could overflow
+
+_UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_MAX_HORIZON = 10**15
+
+
+def parse_duration(value: object) -> timedelta:
+    """Read `500ms`, `2s`, `15m`, `6h`, `1d` or `2w`."""
+    if isinstance(value, str) and (match := re.fullmatch(r"(\d{1,7}(?:\.\d+)?) ?([a-z]+)", value)):
+        value = timedelta(seconds=float(match[1]) * _UNIT_SECONDS.get(match[2], 0))
+    if not isinstance(value, timedelta) or value <= timedelta(0):
+        raise ValueError("must be a positive duration such as 500ms, 2s, 15m, 6h or 1d")
+    return value
+
+
+def _parse_horizon(value: object) -> int | timedelta | None:
+    if value is None:
+        return None
+    try:
+        vectors = float(str(value))
+    except ValueError:
+        return parse_duration(value)
+    if not (1 <= vectors <= _MAX_HORIZON and vectors.is_integer()):
+        raise ValueError("must be a positive whole number of vectors, a duration, or null")
+    return int(vectors)
+
+
+class Section(BaseModel):
+    """A group of settings: immutable, and strict about keys."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True
+    )
+
+
+class ClusteringSettings(Section):
+    algorithm: Literal["adaptive", "leader", "agglomerative"] = Field(
+        "adaptive", description="How vectors become clusters."
+    )
+    horizon: Annotated[int | timedelta | None, BeforeValidator(_parse_horizon)] = Field(
+        10_000,
+        description="Weight falls by a factor of e per horizon: a number of vectors, or a duration "
+        "of record time such as `15m`. `null` never forgets.",
+    )
+    metric: Literal["auto", "euclidean", "cosine"] = Field(
+        "auto", description="`auto` is cosine for unit-length vectors."
+    )
+    scale: Literal["range", "none"] = Field(
+        "range", description="`range` makes features of any unit comparable. Cosine never scales."
+    )
+    capacity: int = Field(256, ge=2, le=4096, description="Most micro-clusters per partition.")
+    radius: float = Field(0.1, gt=0, description="The reach of a `leader`, in scaled units.")
+    cut_percentile: float = Field(
+        45,
+        ge=0,
+        le=100,
+        description="Micro-clusters lighter than this percentile are dropped as noise. 0 is off.",
+    )
+    protect_established: bool = Field(
+        True, description="The cut spares what is clearly heavier than stray points would be."
+    )

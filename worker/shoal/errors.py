@@ -1,0 +1,21 @@
+"""Errors, typed by whose fault they are and what happens next."""
+
+
+class ShoalError(Exception):
+    """The message names the cause and is fit to show as it is. A command exits 1."""
+
+    exit_code = 1
+
+
+class SettingsError(ShoalError, ValueError):
+    """A setting is unknown or impossible. A command exits 2, before it connects."""
+
+    exit_code = 2
+
+
+class InputError(ShoalError, ValueError):
+    """A file, an array or a whole topic cannot be read as vectors. Nothing of it was learned."""
+
+
+class StateError(ShoalError, ValueError):
+    """Stored state is corrupt, or was built with settings that cannot change."""

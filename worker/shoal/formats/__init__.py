@@ -1,0 +1,1 @@
+"""Bytes to vectors, files to vectors, results to bytes."""

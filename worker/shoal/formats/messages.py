@@ -1,0 +1,97 @@
+"""The public messages. Read one with `Snapshot.from_json(record.value())`.
+
+Times are Unix seconds of record time. Readers ignore fields that they do not know.
+"""
+
+from typing import Any, Self
+
+import msgspec
+
+from shoal.clustering.results import Cluster, EventKind, Example
+
+VERSION = 1
+
+
+class Message(msgspec.Struct, frozen=True, kw_only=True):
+    @classmethod
+    def from_json(cls, data: bytes | str) -> Self:
+        return msgspec.json.decode(data, type=cls)
+
+    def to_json(self) -> bytes:
+        return msgspec.json.encode(self)
+
+
+class Snapshot(Message, frozen=True, kw_only=True):
+    """The clusters of one partition, heaviest first, after all records before `next_offset`."""
+
+    version: int = VERSION
+    topic: str
+    partition: int
+    next_offset: int
+    timestamp: float | None
+    vectors: int
+    dimensions: int | None
+    features: list[str] | None
+    noise_share: float
+    truncated: bool = False
+    clusters: list[Cluster]
+
+
+class Event(Message, frozen=True, kw_only=True):
+    """Cluster `id` appears (`born`, `returned`, `split`) or goes (`merged`, `expired`).
+
+    `other` is the cluster that it split from or merged into, which lives on. `partition` and
+    `offset` name the record that brought the change about; both are null in the merged view.
+    """
+
+    version: int = VERSION
+    type: EventKind
+    id: int
+    other: int | None
+    topic: str
+    partition: int | None
+    offset: int | None
+    timestamp: float | None
+    center: list[float] | None
+    radius: float
+    weight: float
+    share: float
+    examples: list[Example]
+
+
+class Assignment(Message, frozen=True, kw_only=True):
+    """Where a vector stood just before it was learned. `index` is its row in a packed record."""
+
+    partition: int
+    offset: int
+    index: int = 0
+    cluster: int | None
+    distance: float
+    outlier_score: float
+    fields: dict[str, Any] = {}
+
+
+class Member(msgspec.Struct, frozen=True):
+    """A partition's cluster that is part of a merged one."""
+
+    partition: int
+    id: int
+
+
+class MergedCluster(Cluster, frozen=True):
+    members: list[Member]
+
+
+class Merged(Message, frozen=True, kw_only=True):
+    """The clusters of the whole topic. `next_offsets` says how far each partition is covered."""
+
+    version: int = VERSION
+    topic: str
+    next_offsets: dict[int, int]
+    timestamp: float | None
+    vectors: int
+    dimensions: int | None
+    features: list[str] | None
+    noise_share: float
+    truncated: bool = False
+    clusters: list[MergedCluster]
