@@ -19,3 +19,7 @@ class InputError(ShoalError, ValueError):
 
 class StateError(ShoalError, ValueError):
     """Stored state is corrupt, or was built with settings that cannot change."""
+
+
+class RegistryUnavailableError(ShoalError):
+    """The Schema Registry gave no answer. Nothing was consumed: wait, and offer the same again."""
