@@ -1,0 +1,116 @@
+"""Kafka clients built from the settings, and plain words for a cluster that cannot be used."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
+from confluent_kafka.admin import AdminClient
+
+from shoal.config import Settings
+from shoal.errors import SettingsError, ShoalError
+
+log = logging.getLogger(__name__)
+
+Client = TypeVar("Client")
+Config = Mapping[str, Any]
+
+CONNECT_TIMEOUT = 6.0
+_REPEAT_WARNING_AFTER = 60.0
+
+_DEFAULTS = {
+    "bootstrap.servers": "localhost:9092",
+    "client.id": "shoal",
+    "log_level": 2,  # what matters reaches `error_cb`; the rest repeats it many times a second
+    "reconnect.backoff.max.ms": 2000,
+    "socket.keepalive.enable": True,
+}
+
+
+class UnreachableError(ShoalError):
+    """No broker answered. It may pass, so a worker that has started tries again."""
+
+
+class MissingTopicError(ShoalError):
+    """A topic does not exist."""
+
+
+class Connection:
+    """Makes clients. A user's `kafka` settings win over `defaults` and lose to `pinned`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._last_error: KafkaError | None = None
+        self._warned_at: dict[int, float] = {}
+        self._answered = False
+        self.admin = self._client(AdminClient, {}, {})
+
+    @property
+    def servers(self) -> str:
+        return str({**_DEFAULTS, **self._settings.kafka}["bootstrap.servers"])
+
+    def producer(self, defaults: Config = {}, pinned: Config = {}) -> Producer:
+        return self._client(Producer, defaults, pinned)
+
+    def consumer(self, defaults: Config = {}, pinned: Config = {}) -> Consumer:
+        """It sees only committed records, and never commits by itself."""
+        safe = {
+            "group.id": self._settings.group,
+            "enable.auto.commit": False,
+            "enable.auto.offset.store": False,
+            "isolation.level": "read_committed",
+        }
+        return self._client(Consumer, defaults, {**safe, **pinned})
+
+    def partition_count(self, topic: str, timeout: float = CONNECT_TIMEOUT) -> int:
+        """Also the first call to make: it names an unreachable broker or a missing topic."""
+        try:
+            found = self.admin.list_topics(topic, timeout=timeout).topics[topic]
+        except KafkaException as error:
+            self.admin.poll(0)  # delivers the errors that say why
+            cause = self._last_error or error.args[0]
+            raise UnreachableError(f"cannot reach Kafka at {self.servers}: {cause.str()}") from None
+        self._answered = True
+        if found.error is None:
+            return len(found.partitions)
+        if found.error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+            raise MissingTopicError(f"topic {topic} does not exist on {self.servers}")
+        if found.error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+            raise ShoalError(
+                f"missing ACL: DESCRIBE on topic {topic}; `shoal check` lists them all"
+            )
+        failure = UnreachableError if found.error.code() in _PASSING else ShoalError
+        raise failure(f"cannot use topic {topic}: {found.error.str()}")
+
+    def _client(
+        self, kind: Callable[[dict[str, Any]], Client], defaults: Config, pinned: Config
+    ) -> Client:
+        config = {
+            **_DEFAULTS,
+            **defaults,
+            **self._settings.kafka,
+            "allow.auto.create.topics": False,
+            "error_cb": self._on_error,
+            **pinned,
+        }
+        try:
+            return kind(config)
+        except KafkaException as error:
+            raise SettingsError(f"kafka: {error.args[0].str()}") from None
+        except (TypeError, ValueError) as error:
+            raise SettingsError(f"kafka: {error}") from None
+
+    def _on_error(self, error: KafkaError) -> None:
+        """The client retries by itself. Before the first answer, the caller reports the cause."""
+        if error.code() == KafkaError._ALL_BROKERS_DOWN:
+            return
+        self._last_error = error
+        now = time.monotonic()
+        last = self._warned_at.get(error.code())
+        if self._answered and (last is None or now - last > _REPEAT_WARNING_AFTER):
+            self._warned_at[error.code()] = now
+            log.warning("Kafka: %s", error.str())
+
+
+_PASSING = (KafkaError.LEADER_NOT_AVAILABLE, KafkaError.NOT_LEADER_FOR_PARTITION)
