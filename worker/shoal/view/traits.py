@@ -1,0 +1,78 @@
+"""What sets each cluster apart: the features in which its centre is farthest from the others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from shoal.formats.messages import Merged, Snapshot
+from shoal.view.text import number, printable
+
+
+class Trait(Struct, frozen=True):
+    """`contrast` is `value` less the mean of the `others`, in the units that the model compares."""
+
+    name: str
+    value: str
+    others: str | None
+    contrast: float
+
+
+@dataclass(frozen=True)
+class Centers:
+    """The centres of a snapshot as rows. A truncated snapshot lacks those of light clusters."""
+
+    ids: list[int]
+    values: NDArray[np.float64]
+    weights: NDArray[np.float64]
+    scales: NDArray[np.float64]
+    features: list[str] | None
+
+    @classmethod
+    def of(cls, snapshot: Snapshot | Merged) -> "Centers":
+        placed = [cluster for cluster in snapshot.clusters if cluster.center]
+        width = snapshot.dimensions or 0
+        values = np.array([cluster.center for cluster in placed]).reshape(len(placed), width)
+        scales = np.ptp(values, axis=0) if placed else np.ones(width)
+        return cls(
+            ids=[cluster.id for cluster in placed],
+            values=values,
+            weights=np.array([cluster.weight for cluster in placed]),
+            scales=np.where(scales > 0, scales, 1.0),
+            features=snapshot.features,
+        )
+
+    def name(self, feature: int) -> str:
+        return printable(self.features[feature], 60) if self.features else f"[{feature}]"
+
+    def traits(self, most: int) -> dict[int, list[Trait]]:
+        """Each cluster's most telling features. A lone cluster gets its first ones."""
+        if len(self.ids) < 2:
+            return {
+                id_: [Trait(self.name(i), number(v), None, 0) for i, v in enumerate(row[:most])]
+                for id_, row in zip(self.ids, self.values, strict=True)
+            }
+        offsets = self.values - np.average(self.values, axis=0, weights=self.weights)
+        total = self.weights.sum()
+        # Leaving a cluster out moves the mean away from it, in proportion to its weight.
+        gaps = offsets * (total / np.maximum(total - self.weights, total * 1e-12))[:, None]
+        return {
+            id_: self._most_telling(row, gap, most)
+            for id_, row, gap in zip(self.ids, self.values, gaps, strict=True)
+        }
+
+    def _most_telling(
+        self, center: NDArray[np.float64], gap: NDArray[np.float64], most: int
+    ) -> list[Trait]:
+        contrasts = gap / self.scales
+        others = center - gap
+        return [
+            Trait(
+                name=self.name(i),
+                value=number(center[i], beside=others[i]),
+                others=number(others[i], beside=center[i]),
+                contrast=float(contrasts[i]),
+            )
+            for i in np.argsort(-np.abs(contrasts), kind="stable")[:most].tolist()
+        ]
