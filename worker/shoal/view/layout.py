@@ -55,7 +55,8 @@ def _principal_plane(gram: Points) -> Points:
     plane = (directions * np.sqrt(np.maximum(variances, 0)))[:, :-3:-1]
     # Points that start on one spot or line would never leave it.
     nudge = np.random.default_rng(0).normal(size=(len(gram), 2)) * 1e-3 * np.abs(plane).max()
-    return np.pad(plane, ((0, 0), (0, 2 - plane.shape[1]))) + nudge
+    start: Points = np.pad(plane, ((0, 0), (0, 2 - plane.shape[1]))) + nudge
+    return start
 
 
 def _majorize(places: Points, wanted: Points) -> Points:

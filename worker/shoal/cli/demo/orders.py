@@ -1,0 +1,105 @@
+"""A made-up stream of shop orders, whose kinds drift, come, go, meet and part every 90 seconds."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+TICK_SECONDS = 0.1
+ORDERS_PER_TICK = 250
+
+_PERIOD = 90
+_STRAY_SHARE = 0.05
+_SPREAD = 0.025  # of each feature's range
+_RANGES = {
+    "amount": (0, 400),
+    "weight_kg": (0, 40),
+    "discount": (0, 0.6),
+    "browse_seconds": (0, 1500),
+    "distance_km": (0, 60),
+    "account_days": (0, 2000),
+}
+
+Place = tuple[float, ...]  # one value for each feature, in its units
+
+
+class _Kind(NamedTuple):
+    """`places` and `rates` are given at some seconds of the period, and glide in between."""
+
+    baskets: list[str]
+    places: dict[int, Place]
+    rates: dict[int, float]
+
+
+_LUNCH = (32, 3, 0.06, 170, 5, 900)
+_SNACKS = (45, 4, 0.1, 420, 24, 380)
+_KINDS = [
+    _Kind(
+        ["milk, bread, apples, pasta", "rice, eggs, coffee, soap", "cereal, cheese, tomatoes"],
+        {0: (140, 17, 0.08, 950, 9, 1450), 45: (190, 21, 0.14, 1150, 12, 1550)},
+        {0: 26, 30: 32, 60: 22},
+    ),
+    _Kind(["salad and juice", "soup and a roll", "sushi box"], {0: _LUNCH}, {0: 20, 45: 14}),
+    _Kind(
+        ["crisps and cola", "ice cream", "popcorn, lemonade"],
+        {8: _SNACKS, 24: _LUNCH, 46: _LUNCH, 54: _SNACKS},
+        {0: 12},
+    ),
+    _Kind(
+        ["printer paper, 10 boxes", "water, 6 crates", "coffee beans, 12 bags"],
+        {0: (340, 34, 0.2, 300, 22, 1700), 45: (290, 30, 0.28, 240, 34, 1600)},
+        {0: 9, 45: 14},
+    ),
+    _Kind(
+        ["headphones, half price", "kettle, half price", "trainers, half price"],
+        {0: (110, 4, 0.52, 260, 28, 1000)},
+        {0: 18, 12: 18, 16: 0, 62: 0, 68: 18},
+    ),
+    _Kind(
+        ["gift card", "gift card, by email"],
+        {0: (28, 2.5, 0.04, 100, 54, 130)},
+        {5: 0, 9: 7, 50: 7, 53: 0},
+    ),
+    _Kind(
+        ["watch, wrapped", "perfume, wrapped", "scarf and a card"],
+        {18: (260, 4, 0.05, 1300, 48, 600), 70: (320, 6, 0.1, 1150, 40, 400)},
+        {18: 0, 26: 15, 72: 15, 76: 0},
+    ),
+]
+
+
+def ticks(seed: int = 0) -> Iterator[list[bytes]]:
+    """For each tick, its orders as JSON records."""
+    random = np.random.default_rng(seed)
+    low, high = np.array(list(_RANGES.values())).T
+    for tick in count():
+        second = tick * TICK_SECONDS
+        rates = np.array([_glide(second, kind.rates) for kind in _KINDS])
+        places = np.array([_place(second, kind) for kind in _KINDS])
+        kinds = random.choice(len(_KINDS), ORDERS_PER_TICK, p=rates / rates.sum())
+        rows = random.normal(places[kinds], _SPREAD * (high - low))
+        strays = random.random(ORDERS_PER_TICK) < _STRAY_SHARE
+        rows[strays] = random.uniform(low, high, (strays.sum(), len(_RANGES)))
+        yield [
+            _record(row, _KINDS[kind].baskets, turn)
+            for turn, (row, kind) in enumerate(zip(np.abs(rows).round(3), kinds, strict=True))
+        ]
+
+
+def _record(row: NDArray[np.float64], baskets: list[str], turn: int) -> bytes:
+    features = dict(zip(_RANGES, row.tolist(), strict=True))
+    return msgspec.json.encode({**features, "basket": baskets[turn % len(baskets)]})
+
+
+def _place(second: float, kind: _Kind) -> list[float]:
+    return [
+        _glide(second, dict(zip(kind.places, values, strict=True)))
+        for values in zip(*kind.places.values(), strict=True)
+    ]
+
+
+def _glide(second: float, values: dict[int, float]) -> float:
+    return float(np.interp(second, list(values), list(values.values()), period=_PERIOD))

@@ -1,0 +1,82 @@
+"""Serves the page at `/`, and at `/state` what it draws."""
+
+import ipaddress
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+import msgspec
+
+from shoal.errors import ShoalError
+from shoal.view.board import Board
+from shoal.view.page import live_state, render_page
+
+
+@contextmanager
+def serve_view(board: Board, title: str, host: str, port: int) -> Iterator[str]:
+    """Answer from a thread, and yield the page's address."""
+    page = render_page(title, None)
+
+    class Handler(BaseHTTPRequestHandler):
+        timeout = 10
+
+        def do_GET(self) -> None:
+            path, _, query = self.path.partition("?")
+            # Another site can point its own name at 127.0.0.1, to read the example records.
+            if _is_loopback(host) and not _is_loopback(_hostname(self.headers.get("Host", ""))):
+                self.send_error(HTTPStatus.FORBIDDEN, "Open the view as localhost or 127.0.0.1")
+            elif path == "/":
+                self.answer("text/html; charset=utf-8", page)
+            elif path == "/state":
+                state = live_state(board, dict(parse_qsl(query)).get("source"))
+                self.answer("application/json", msgspec.json.encode(state))
+            else:
+                self.send_error(HTTPStatus.NOT_FOUND)
+
+        def answer(self, content_type: str, body: bytes) -> None:
+            self.send_response(HTTPStatus.OK)
+            self.send_header("Content-Type", content_type)
+            self.send_header("Content-Length", str(len(body)))
+            self.send_header("Cache-Control", "no-store")
+            self.send_header("X-Content-Type-Options", "nosniff")
+            with suppress(ConnectionError):  # the reader closed the tab
+                self.end_headers()
+                self.wfile.write(body)
+
+        def log_message(self, *_: object) -> None:  # type: ignore[override]
+            """A page asks every second."""
+
+    class Server(ThreadingHTTPServer):
+        address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+
+    try:
+        server = Server((host, port), Handler)
+    except OSError as error:
+        raise ShoalError(
+            f"cannot serve the view on {host}:{port}: {error.strerror}. "
+            "Choose another with --host or --port (0 takes any free port)"
+        ) from None
+    with server:
+        threading.Thread(target=server.serve_forever, args=[0.1], name="view", daemon=True).start()
+        try:
+            yield f"http://{f'[{host}]' if ':' in host else host}:{server.server_address[1]}"
+        finally:
+            server.shutdown()
+
+
+def _hostname(host_header: str) -> str:
+    try:
+        return urlsplit(f"//{host_header}").hostname or ""
+    except ValueError:
+        return ""
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
