@@ -32,6 +32,7 @@ class Snapshot(Message, frozen=True, kw_only=True):
     vectors: int
     dimensions: int | None
     features: list[str] | None
+    scales: list[float] | None = None
     noise_share: float
     truncated: bool = False
     clusters: list[Cluster]
@@ -92,6 +93,7 @@ class Merged(Message, frozen=True, kw_only=True):
     vectors: int
     dimensions: int | None
     features: list[str] | None
+    scales: list[float] | None = None
     noise_share: float
     truncated: bool = False
     clusters: list[MergedCluster]

@@ -1,0 +1,67 @@
+"""Avro and Protobuf in Confluent's wire format: a zero byte, a 4-byte schema id, the payload."""
+
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import Any, NamedTuple, Protocol
+
+from shoal.config import InputSettings
+from shoal.formats.decoders.base import Decoder
+from shoal.formats.records import BadRecordError, check_size
+
+MAGIC = b"\0"
+HEADER_BYTES = 5
+
+Parser = Callable[[bytes], Any]
+
+
+class Schema(NamedTuple):
+    """`references` holds the name and text of every schema that it uses, dependencies first."""
+
+    format: str
+    text: str
+    references: dict[str, str]
+
+
+class Registry(Protocol):
+    def schema(self, schema_id: int) -> Schema | None:
+        """None if the registry says that there is none. Raises `RegistryUnavailableError`."""
+
+
+class RegisteredDecoder(Decoder):
+    """Each record is read with the schema that wrote it, so schemas may evolve."""
+
+    def __init__(self, settings: InputSettings, registry: Registry) -> None:
+        super().__init__(settings)
+        self._registry = registry
+        self._parser_for = import_module(f"{__package__}.{settings.format}").parser_for
+        self._parsers: dict[bytes, Parser] = {}
+        self._unusable: dict[bytes, str] = {}
+
+    def prepare(self, values: Sequence[bytes | None]) -> None:
+        self._unusable.clear()
+        headers = {value[:HEADER_BYTES] for value in values if value}
+        for header in headers - self._parsers.keys():
+            if len(header) == HEADER_BYTES and header.startswith(MAGIC):
+                self._load(header)
+
+    def parse(self, value: bytes) -> Any:
+        check_size(value)
+        header = value[:HEADER_BYTES]
+        if parser := self._parsers.get(header):
+            return parser(value[HEADER_BYTES:])
+        if header in self._unusable:
+            raise BadRecordError("unknown_schema", self._unusable[header])
+        raise BadRecordError("malformed", "no Schema Registry header; check input.format")
+
+    def _load(self, header: bytes) -> None:
+        schema_id = int.from_bytes(header[1:], signed=True)
+        schema = self._registry.schema(schema_id) if schema_id >= 0 else None
+        if schema is None:
+            self._unusable[header] = f"the registry has no schema {schema_id}"
+        elif schema.format != self.settings.format:
+            self._unusable[header] = f"schema {schema_id} is {schema.format}; check input.format"
+        else:
+            try:
+                self._parsers[header] = self._parser_for(schema)
+            except BadRecordError as error:
+                self._unusable[header] = f"schema {schema_id} cannot be used: {error.detail}"

@@ -1,0 +1,56 @@
+"""Where in a record its vector is."""
+
+from typing import Annotated
+
+import msgspec
+
+from shoal.clustering.settings import MAX_DIMENSIONS
+from shoal.config import InputSettings
+from shoal.formats.paths import ROOT
+
+_MOST_NAMES_SHOWN = 40
+
+
+class Shape(msgspec.Struct, frozen=True):
+    """Named `fields`, or else an array at the path `vector`."""
+
+    dimensions: Annotated[int, msgspec.Meta(ge=1, le=MAX_DIMENSIONS)]
+    vector: str = ROOT
+    fields: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.fields and len(self.fields) != self.dimensions:
+            raise ValueError("there must be one field for each dimension")
+
+    def __str__(self) -> str:
+        if self.fields:
+            return f"{self.dimensions} fields: {listed(self.fields)}"
+        place = f" at {self.vector!r}" if self.vector else ""
+        return f"an array of {self.dimensions} numbers{place}"
+
+
+def configured_shape(settings: InputSettings) -> Shape | None:
+    """The shape, if the settings leave nothing to infer."""
+    if settings.fields:
+        return Shape(len(settings.fields), fields=tuple(settings.fields))
+    if settings.dimensions and (settings.vector or settings.format in ("float32", "float64")):
+        return Shape(settings.dimensions, settings.vector or ROOT)
+    return None
+
+
+def contradicting_key(shape: Shape, settings: InputSettings) -> str | None:
+    """The setting, if any, that asks for another shape."""
+    if settings.fields and tuple(settings.fields) != shape.fields:
+        return "input.fields"
+    if settings.vector and settings.vector != shape.vector:
+        return "input.vector"
+    if settings.dimensions and settings.dimensions != shape.dimensions:
+        return "input.dimensions"
+    return None
+
+
+def listed(names: "list[str] | tuple[str, ...]") -> str:
+    """Names from users' data, cut short and safe to print on one line."""
+    shown = ", ".join(repr(name[:80])[1:-1] for name in names[:_MOST_NAMES_SHOWN])
+    more = len(names) - _MOST_NAMES_SHOWN
+    return f"{shown} and {more} more" if more > 0 else shown

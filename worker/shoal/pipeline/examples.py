@@ -1,0 +1,55 @@
+"""The model knows its examples by row number. This knows their offsets, keys and kept fields."""
+
+from typing import Any
+
+import msgspec
+
+from shoal.clustering.results import Cluster, Example
+
+# Bytes of JSON for one kept value. Messages must stay within what a broker accepts.
+MOST_KEPT_IN_EXAMPLE = 500
+MOST_KEPT_IN_ASSIGNMENT = 16_000
+
+_BUCKETS = 61
+_encode = msgspec.json.Encoder(enc_hook=str).encode
+
+
+def shortened(fields: dict[str, Any], limit: int) -> dict[str, Any]:
+    """The fields as plain JSON values, where one that is too long becomes text that ends in …"""
+    result = {}
+    for path, value in fields.items():
+        try:
+            encoded = _encode(value)
+            result[path] = msgspec.json.decode(encoded) if len(encoded) <= limit else None
+        except (RecursionError, msgspec.ValidationError):
+            result[path] = "…"
+            continue
+        if len(encoded) > limit:
+            text = value.encode() if isinstance(value, str) else encoded
+            result[path] = text[:limit].decode(errors="ignore") + "…"
+    return result
+
+
+def make_example(offset: int, key: bytes | None, kept: dict[str, Any]) -> Example:
+    text = None if key is None else key[:MOST_KEPT_IN_EXAMPLE].decode(errors="backslashreplace")
+    return Example(offset, text, shortened(kept, MOST_KEPT_IN_EXAMPLE))
+
+
+def with_examples(cluster: Cluster, known: dict[int, Example]) -> Cluster:
+    examples = [known[row.offset] for row in cluster.examples if row.offset in known]
+    return msgspec.structs.replace(cluster, examples=examples)
+
+
+def examples_to_bytes(examples: dict[int, Example]) -> bytes:
+    """Buckets of equal size, so that a new example changes few chunks of the checkpoint."""
+    buckets: list[dict[int, Example]] = [{} for _ in range(_BUCKETS)]
+    for row in sorted(examples):
+        buckets[row % _BUCKETS][row] = examples[row]
+    lines = [_encode(bucket) for bucket in buckets]
+    size = 1 << max(map(len, lines)).bit_length()
+    return b"\n".join(line.ljust(size - 1) for line in lines)
+
+
+def examples_from_bytes(data: bytes) -> dict[int, Example]:
+    buckets = msgspec.json.Decoder(dict[int, Example]).decode_lines(data)
+    return {row: example for bucket in buckets for row, example in bucket.items()}

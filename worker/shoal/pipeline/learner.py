@@ -1,0 +1,153 @@
+"""A clusterer whose results speak of records: offsets, keys and kept fields."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import msgspec
+import numpy as np
+
+from shoal import Clusterer
+from shoal.clustering.results import NOISE, Change, Cluster, EventKind, Example, Learned
+from shoal.config import Settings
+from shoal.formats.batch import Batch
+from shoal.formats.messages import Assignment, Event, Snapshot
+from shoal.formats.records import Record
+from shoal.formats.shape import Shape
+from shoal.pipeline.examples import MOST_KEPT_IN_ASSIGNMENT, make_example, shortened, with_examples
+from shoal.pipeline.outputs import Outputs
+
+_SPARE_EXAMPLES = 1024
+
+
+def new_model(settings: Settings, first_id: int = 0) -> Clusterer:
+    model = Clusterer(**dict(settings.clustering))
+    model.start_ids_at(first_id)
+    return model
+
+
+class Learner:
+    """`records[i]` is the record at position i of a batch. `time` is that of the last vector."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        partition: int,
+        model: Clusterer,
+        examples: dict[int, Example] | None = None,
+        time: float | None = None,
+    ) -> None:
+        self.model = model
+        self.examples = examples or {}
+        self.time = time
+        self._settings = settings
+        self._partition = partition
+        self._topic = settings.input.topic or ""
+        self._last_offset: int | None = None
+
+    def learn(self, batch: Batch, records: Sequence[Record], outputs: Outputs) -> None:
+        if not len(batch.sources):
+            return
+        first_row, label = self.model.vectors, self._settings.output.assignments
+        learned = self.model.learn(batch.vectors, times=batch.times, label=label)
+        outputs.vectors += len(batch.sources)
+
+        held = self.model.example_rows()
+        shown = [row.offset for change in learned.changes for row in change.cluster.examples]
+        new_rows = held[held >= first_row].tolist() + [row for row in shown if row >= first_row]
+        self._note_examples(new_rows, first_row, batch, records)
+        for change in learned.changes:
+            row = max(change.row - first_row, 0)
+            self._note_position(batch, records, row)
+            outputs.events.append(self._event_for(change))
+        self._note_position(batch, records, len(batch.sources) - 1)
+        if len(self.examples) > len(held) + _SPARE_EXAMPLES:
+            self.forget_unused_examples()
+        if label:
+            outputs.assignments += self.assignments(batch, records, learned)
+
+    def assignments(
+        self, batch: Batch, records: Sequence[Record], learned: Learned
+    ) -> list[tuple[bytes | None, bytes]]:
+        encode, partition, keep = msgspec.json.encode, self._partition, self._settings.input.keep
+        columns = batch.sources, learned.clusters, learned.distances, learned.scores
+        result, previous, index, fields = [], -1, 0, {}
+        for source, cluster, distance, score in zip(*(c.tolist() for c in columns), strict=True):
+            index += 1
+            if source != previous:
+                record = records[source]
+                previous, index, key, offset = source, 0, record.key(), record.offset()
+                if keep:
+                    fields = shortened(batch.kept(source), MOST_KEPT_IN_ASSIGNMENT)
+            assignment = Assignment(
+                partition=partition,
+                offset=offset,
+                index=index,
+                cluster=None if cluster == NOISE else cluster,
+                distance=distance,
+                outlier_score=score,
+                fields=fields,
+            )
+            result.append((key, encode(assignment)))
+        return result
+
+    def settle(self) -> list[Event]:
+        """Regroup now, at the end of a file."""
+        return [self._event_for(change) for change in self.model.settle()]
+
+    def farewells(self) -> list[Event]:
+        """An `expired` event for every cluster, for when the model is given up."""
+        return [self._event("expired", cluster) for cluster in self.model.snapshot().clusters]
+
+    def snapshot(self, shape: Shape | None, next_offset: int) -> Snapshot:
+        picture = self.model.snapshot()
+        return Snapshot(
+            topic=self._topic,
+            partition=self._partition,
+            next_offset=next_offset,
+            timestamp=self.time,
+            vectors=picture.vectors,
+            dimensions=shape.dimensions if shape else None,
+            features=list(shape.fields) if shape and shape.fields else None,
+            noise_share=picture.noise_share,
+            clusters=[with_examples(cluster, self.examples) for cluster in picture.clusters],
+        )
+
+    def forget_unused_examples(self) -> None:
+        held = self.model.example_rows().tolist()
+        self.examples = {row: self.examples[row] for row in held if row in self.examples}
+
+    def _note_examples(
+        self, rows: Iterable[int], first_row: int, batch: Batch, records: Sequence[Record]
+    ) -> None:
+        for row in rows:
+            source = int(batch.sources[row - first_row])
+            record = records[source]
+            self.examples[row] = make_example(record.offset(), record.key(), batch.kept(source))
+
+    def _note_position(self, batch: Batch, records: Sequence[Record], row: int) -> None:
+        self._last_offset = records[int(batch.sources[row])].offset()
+        if batch.times is None:
+            return
+        if math.isnan(batch.times[row]):
+            row = np.flatnonzero(~np.isnan(batch.times[:row])).max(initial=0)
+        if not math.isnan(batch.times[row]):
+            self.time = float(batch.times[row])
+
+    def _event_for(self, change: Change) -> Event:
+        return self._event(change.kind, change.cluster, change.other)
+
+    def _event(self, kind: EventKind, cluster: Cluster, other: int | None = None) -> Event:
+        return Event(
+            type=kind,
+            id=cluster.id,
+            other=other,
+            topic=self._topic,
+            partition=self._partition,
+            offset=self._last_offset,
+            timestamp=self.time,
+            center=cluster.center,
+            radius=cluster.radius,
+            weight=cluster.weight,
+            share=cluster.share,
+            examples=with_examples(cluster, self.examples).examples,
+        )

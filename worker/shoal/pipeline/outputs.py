@@ -1,0 +1,24 @@
+"""What a pipeline has to publish."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from shoal.formats.messages import Event
+from shoal.formats.records import Reason, Record
+
+
+class DeadLetter(NamedTuple):
+    record: Record
+    reason: Reason
+    detail: str
+
+
+@dataclass
+class Outputs:
+    """Everything since the last drain. An assignment is the record's key and the message."""
+
+    events: list[Event] = field(default_factory=list)
+    assignments: list[tuple[bytes | None, bytes]] = field(default_factory=list)
+    dead_letters: list[DeadLetter] = field(default_factory=list)
+    vectors: int = 0
+    tombstones: int = 0

@@ -1,0 +1,228 @@
+"""One partition: records in; snapshots, events, assignments, dead letters and state out.
+
+Invariants:
+- Every record is learned, a dead letter, a tombstone, or held in the sample, which is state.
+- Results depend on the records alone: not on batches, reads, or a save and restore.
+- The full sample decides the shape. `release` lets a quiet partition run ahead on a provisional
+  one. If later records overturn it, the model is rebuilt from the sample, and only the records
+  whose fate has changed are reported again.
+"""
+
+import logging
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from shoal import Clusterer
+from shoal.clustering.results import Stats
+from shoal.config import Settings
+from shoal.errors import StateError
+from shoal.formats.batch import Batch
+from shoal.formats.decoders import Registry, decoder_for
+from shoal.formats.messages import Assignment, Event, Snapshot
+from shoal.formats.records import BadRecordError, Record
+from shoal.formats.shape import Shape, configured_shape, contradicting_key
+from shoal.pipeline.learner import Learner, new_model
+from shoal.pipeline.outputs import DeadLetter, Outputs
+from shoal.pipeline.sample import Sample
+from shoal.pipeline.state import Progress, State
+
+log = logging.getLogger(__name__)
+
+
+class Pipeline:
+    """`failures` counts this object's dead letters, and `first_failure` is the first of them."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        partition: int,
+        *,
+        first_id: int = 0,
+        registry: Registry | None = None,
+    ) -> None:
+        self.partition = partition
+        self.next_offset = 0
+        self.shape = configured_shape(settings.input)
+        self.failures = 0
+        self.first_failure: DeadLetter | None = None
+        self._settings = settings
+        self._decoder = decoder_for(settings.input, registry)
+        self._learner = Learner(settings, partition, new_model(settings, first_id))
+        self._sample = None if self.shape else Sample()
+        self._outputs = Outputs()
+        self._warned_of_time = False
+
+    @classmethod
+    def restore(
+        cls, settings: Settings, partition: int, state: bytes, *, registry: Registry | None = None
+    ) -> Self:
+        """Raises `StateError` if the state is corrupt, or names the setting that cannot change."""
+        saved, examples, progress = State.from_bytes(state)
+        model = Clusterer.from_bytes(saved, **dict(settings.clustering))
+        pipeline = cls(settings, partition, registry=registry)
+        pipeline._learner = Learner(settings, partition, model, examples, progress.time)
+        pipeline.next_offset = progress.next_offset
+        if model.vectors:
+            _check_compatible(progress, model, settings)
+            pipeline.shape = progress.shape
+        if model.vectors or (progress.sample and progress.sample.records):
+            pipeline._sample = progress.sample
+        return pipeline
+
+    @property
+    def model(self) -> Clusterer:
+        """For reading only."""
+        return self._learner.model
+
+    @property
+    def has_learned(self) -> bool:
+        return self.model.vectors > 0
+
+    @property
+    def held_back(self) -> int:
+        """How many records wait for the shape to be inferred."""
+        return len(self._sample.records) - self._sample.released if self._sample else 0
+
+    def process(self, records: Sequence[Record]) -> None:
+        """Raises `RegistryUnavailableError` with nothing consumed."""
+        if not records:
+            return
+        values = [record.value() for record in records]
+        held = [record.payload for record in self._sample.records] if self._sample else []
+        self._decoder.prepare(held + values if held else values)
+        self.next_offset = records[-1].offset() + 1
+        if not all(values):
+            self._outputs.tombstones += values.count(None)
+            records = [r for r, value in zip(records, values, strict=True) if value is not None]
+            values = [value for value in values if value is not None]
+        taken = 0
+        while self._sample is not None and taken < len(records):
+            self._hold(self._sample, records[taken])
+            taken += 1
+        if self.shape and taken < len(records):
+            if taken:
+                records, values = records[taken:], values[taken:]
+            self._learn(records, self._decoder.decode(values, self.shape), self._outputs)
+
+    def release(self) -> bool:
+        """Handle the held records now, as no more are in sight. True if anything has changed.
+
+        Raises `RegistryUnavailableError` with nothing changed.
+        """
+        waiting = self.held_back
+        if self._sample and waiting:
+            self._decoder.prepare([record.payload for record in self._sample.records])
+            self._decide(self._sample)
+        return self.held_back != waiting
+
+    def drain(self) -> Outputs:
+        outputs, self._outputs = self._outputs, Outputs()
+        return outputs
+
+    def snapshot(self) -> Snapshot:
+        waiting = self._sample.records[self._sample.released :] if self._sample else []
+        covered = waiting[0].position if waiting else self.next_offset
+        return self._learner.snapshot(self.shape, covered)
+
+    def stats(self) -> Stats:
+        return self.model.stats()
+
+    def farewells(self) -> list[Event]:
+        """An `expired` event for every cluster, for when the model is given up."""
+        return self._learner.farewells()
+
+    def state(self) -> bytes:
+        learner, form = self._learner, self._settings.input.format
+        learner.forget_unused_examples()
+        progress = Progress(form, self.next_offset, learner.time, self.shape, self._sample)
+        return State(self.model.to_bytes(), learner.examples, progress).to_bytes()
+
+    def _hold(self, sample: Sample, record: Record) -> None:
+        try:
+            sample.add(record, self._decoder)
+        except BadRecordError as error:
+            self._reject([DeadLetter(record, error.reason, error.detail)], self._outputs)
+        if sample.is_full:
+            self._decide(sample)
+
+    def _decide(self, sample: Sample) -> None:
+        try:
+            inference = sample.infer(self._decoder)
+        except BadRecordError as error:
+            self._give_up(sample, error)
+            return
+        if inference.tied and not sample.is_full:
+            return
+        if inference.shape != self.shape:
+            log.info("partition %d: %s", self.partition, inference)
+            self._rebuild(sample, inference.shape)
+        self._release(sample, inference.shape)
+
+    def _give_up(self, sample: Sample, error: BadRecordError) -> None:
+        """No shape fits the sample. A provisional one stands; without one, sampling starts anew."""
+        if self.shape:
+            self._release(sample, self.shape)
+            return
+        letters = [DeadLetter(record, error.reason, error.detail) for record in sample.records]
+        self._reject(letters, self._outputs)
+        self._sample = Sample()
+
+    def _release(self, sample: Sample, shape: Shape) -> None:
+        records = sample.records[sample.released :]
+        batch = self._decoder.decode([record.payload or b"" for record in records], shape)
+        self._learn(records, batch, self._outputs)
+        sample.rejected += [records[position].position for position in sorted(batch.rejects)]
+        sample.released = len(sample.records)
+        if sample.is_full:
+            self._sample = None
+
+    def _rebuild(self, sample: Sample, shape: Shape) -> None:
+        """Learn the released records again, in a new model of another shape."""
+        self.shape = shape
+        if not sample.released:
+            return
+        self._outputs.events += self.farewells()
+        model = new_model(self._settings, self.model.next_id)
+        self._learner = Learner(self._settings, self.partition, model)
+        records, again = sample.records[: sample.released], Outputs()
+        batch = self._decoder.decode([record.payload or b"" for record in records], shape)
+        self._learn(records, batch, again)
+
+        before = set(sample.rejected)
+        sample.rejected = [letter.record.offset() for letter in again.dead_letters]
+        self._outputs.events += again.events
+        self._outputs.vectors += len(before.difference(sample.rejected))
+        self._outputs.dead_letters += [
+            letter for letter in again.dead_letters if letter.record.offset() not in before
+        ]
+        self._outputs.assignments += [
+            pair for pair in again.assignments if Assignment.from_json(pair[1]).offset in before
+        ]
+
+    def _learn(self, records: Sequence[Record], batch: Batch, outputs: Outputs) -> None:
+        if batch.times is None:
+            stamps = np.array([record.timestamp()[1] for record in records], np.float64)
+            batch.times = np.where(stamps < 0, np.nan, stamps / 1000)[batch.sources]
+        elif not self._warned_of_time and np.isnan(batch.times).any():
+            self._warned_of_time = True
+            log.warning("partition %d: records lack the field in input.time", self.partition)
+        self._learner.learn(batch, records, outputs)
+        rejects = sorted(batch.rejects.items())
+        self._reject([DeadLetter(records[at], e.reason, e.detail) for at, e in rejects], outputs)
+
+    def _reject(self, letters: list[DeadLetter], outputs: Outputs) -> None:
+        outputs.dead_letters += letters
+        self.failures += len(letters)
+        if letters and self.first_failure is None:
+            self.first_failure = letters[0]
+
+
+def _check_compatible(progress: Progress, model: Clusterer, settings: Settings) -> None:
+    if progress.shape is None or progress.shape.dimensions != model.dimensions:
+        raise StateError("the state is corrupt: its shape does not fit its model")
+    if progress.format != settings.input.format:
+        raise StateError(f"input.format: the state was built from {progress.format} records")
+    if key := contradicting_key(progress.shape, settings.input):
+        raise StateError(f"{key}: the state was built from {progress.shape}")
