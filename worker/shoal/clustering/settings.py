@@ -2,21 +2,24 @@
 
 import re
 from datetime import timedelta
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from shoal.errors import SettingsError
 
 MAX_DIMENSIONS = 16_384
 MAX_MAGNITUDE = 1e100  # squares of larger values, summed, could overflow
 
 _UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _MAX_HORIZON = 10**15
+_LONGEST = 999_999_999  # seconds, about 32 years
 
 
 def parse_duration(value: object) -> timedelta:
     """Read `500ms`, `2s`, `15m`, `6h`, `1d` or `2w`."""
-    if isinstance(value, str) and (match := re.fullmatch(r"(\d{1,7}(?:\.\d+)?) ?([a-z]+)", value)):
-        value = timedelta(seconds=float(match[1]) * _UNIT_SECONDS.get(match[2], 0))
+    if isinstance(value, str) and (match := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([a-z]+)", value)):
+        value = timedelta(seconds=min(float(match[1]) * _UNIT_SECONDS.get(match[2], 0), _LONGEST))
     if not isinstance(value, timedelta) or value <= timedelta(0):
         raise ValueError("must be a positive duration such as 500ms, 2s, 15m, 6h or 1d")
     return value
@@ -60,7 +63,7 @@ class ClusteringSettings(Section):
     capacity: int = Field(256, ge=2, le=4096, description="Most micro-clusters per partition.")
     radius: float = Field(0.1, gt=0, description="The reach of a `leader`, in scaled units.")
     cut_percentile: float = Field(
-        45,
+        45.0,
         ge=0,
         le=100,
         description="Micro-clusters lighter than this percentile are dropped as noise. 0 is off.",
@@ -68,3 +71,13 @@ class ClusteringSettings(Section):
     protect_established: bool = Field(
         True, description="The cut spares what is clearly heavier than stray points would be."
     )
+
+
+def checked_settings(values: dict[str, Any]) -> ClusteringSettings:
+    try:
+        return ClusteringSettings.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        unknown = first["type"] == "extra_forbidden"
+        reason = "no such setting" if unknown else first["msg"].removeprefix("Value error, ")
+        raise SettingsError(f"{first['loc'][0]}: {reason}") from None

@@ -1,0 +1,181 @@
+"""The library's face."""
+
+from datetime import timedelta
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from shoal.clustering import maintenance, storage
+from shoal.clustering.describe import noise_share, picture
+from shoal.clustering.diagnosis import diagnose
+from shoal.clustering.identity import Journal, Memory, apply_changes
+from shoal.clustering.leaders import merge_overlapping
+from shoal.clustering.model import Model, empty_model, empty_regrouping
+from shoal.clustering.results import NOISE, Change, Learned, Picture, Stats
+from shoal.clustering.rows import Rows, checked_times
+from shoal.clustering.settings import checked_settings
+from shoal.clustering.stream import Labels, label_rows, learn_rows
+from shoal.errors import InputError
+
+
+def _labels(count: int) -> Labels:
+    return Labels(np.full(count, NOISE), np.zeros(count), np.zeros(count))
+
+
+def _from_row(labels: Labels, start: int) -> Labels:
+    return (
+        Labels(labels.clusters[start:], labels.distances[start:], labels.scores[start:])
+        if start
+        else labels
+    )
+
+
+_NO_LABELS = _labels(0)
+
+
+class Clusterer:
+    """An online clusterer, in scikit-learn's manner. It takes the `clustering` settings.
+
+    Its state depends only on the sequence of vectors and times: not on batches, reads or a save
+    and restore on the way. One thread at a time may use it.
+
+    >>> import numpy as np
+    >>> blobs = np.random.default_rng(0).normal([[0, 0], [10, 10]], 0.5, (500, 2, 2))
+    >>> model = Clusterer().partial_fit(blobs.reshape(-1, 2))
+    >>> sorted(round(cluster.center[0]) for cluster in model.snapshot().clusters)
+    [0, 10]
+    >>> model.predict([[1000, 1000]]).tolist()
+    [-1]
+    """
+
+    def __init__(self, **clustering: Any) -> None:
+        self.settings = checked_settings(clustering)
+        self._first_id = 0
+        self._model: Model | None = None
+        self._memories: list[Memory] = []
+        self._plan = empty_regrouping(self.settings.capacity)
+
+    @property
+    def dimensions(self) -> int | None:
+        return self._model.rules["dimensions"].item() if self._model else None
+
+    @property
+    def vectors(self) -> int:
+        """How many it has learned."""
+        return self._model.status["vectors"].item() if self._model else 0
+
+    @property
+    def next_id(self) -> int:
+        return self._model.status["next_id"].item() if self._model else self._first_id
+
+    def start_ids_at(self, first_id: int) -> None:
+        """Keep clear of the ids that an earlier model gave out."""
+        self._first_id = max(first_id, self.next_id)
+        if self._model:
+            self._model.status["next_id"] = self._first_id
+
+    def partial_fit(self, X: ArrayLike, *, times: ArrayLike | None = None) -> Self:
+        """Learn rows. `times` are Unix seconds; a masked value is a missing reading."""
+        self._learn(X, times, label=False, report=False)
+        return self
+
+    def learn(self, X: ArrayLike, *, times: ArrayLike | None = None, label: bool = True) -> Learned:
+        """As `partial_fit`, and return where each row stood before, and what changed."""
+        return self._learn(X, times, label=label, report=True)
+
+    def predict(self, X: ArrayLike) -> NDArray[np.int64]:
+        """Each row's cluster id, or -1 for noise."""
+        return self.assign(X).clusters
+
+    def assign(self, X: ArrayLike) -> Learned:
+        """Each row's cluster id, distance and outlier score. Nothing is learned."""
+        rows = Rows(X, self.dimensions)
+        labels = _labels(len(rows.values))
+        if self._model:
+            for start, piece in rows.pieces():
+                label_rows(self._model, piece, rows.mask is not None, _from_row(labels, start))
+        return Learned(*labels, [])
+
+    def settle(self) -> list[Change]:
+        """Run the next maintenance now, as at the end of a file."""
+        if not self._model:
+            return []
+        journal = Journal(self._model, enabled=True)
+        self._maintain(journal)
+        return journal.changes
+
+    def snapshot(self) -> Picture:
+        return picture(self._model) if self._model else Picture(0, None, 0.0, [])
+
+    def stats(self) -> Stats:
+        if not (model := self._model):
+            return Stats(0, 0, 0, 0, 0, 0, 0.0, None)
+        counts = model.status[["vectors", "outliers", "missing_readings", "pruned", "used"]].item()
+        clusters = len(set(model.micro["cluster"][:-1].tolist()) - {NOISE})
+        return Stats(*counts, clusters, noise_share(model), diagnose(model))  # type: ignore[call-arg]
+
+    def example_rows(self) -> NDArray[np.int64]:
+        """The numbers of all rows learned so far that may yet be shown as examples."""
+        if not self._model:
+            return np.empty(0, np.int64)
+        micro = self._model.micro[:-1]
+        rows: NDArray[np.int64] = micro["examples"][micro["weight"] > 0]
+        return rows[rows >= 0]
+
+    def to_bytes(self) -> bytes:
+        return storage.encode(
+            storage.Stored(self.settings, self._first_id, self._model, self._memories)
+        )
+
+    @classmethod
+    def from_bytes(cls, data: bytes, **clustering: Any) -> Self:
+        """Restore a model. Settings given here replace the stored ones, where its state allows."""
+        stored = storage.decode(data, clustering)
+        clusterer = cls(**dict(stored.settings))
+        _, clusterer._first_id, clusterer._model, clusterer._memories = stored
+        return clusterer
+
+    def _learn(
+        self, X: ArrayLike, times: ArrayLike | None, *, label: bool, report: bool
+    ) -> Learned:
+        rows = Rows(X, self.dimensions)
+        count, dimensions = rows.values.shape
+        seconds = checked_times(times, count)
+        labels = _labels(count) if label else _NO_LABELS
+        if count == 0:
+            return Learned(*labels, [])
+        if times is None and isinstance(self.settings.horizon, timedelta):
+            raise InputError("the horizon is a duration, so each row needs a time: pass times=")
+        if not self._model:
+            self._model = empty_model(self.settings, dimensions)
+            self._model.status["next_id"] = self._first_id
+        model, gaps = self._model, rows.mask is not None
+        journal = Journal(model, enabled=report)
+        for start, piece in rows.pieces():
+            done, piece_times, piece_labels = 0, seconds[start:], _from_row(labels, start)
+            while done < len(piece):
+                done, due = learn_rows(model, piece, piece_times, gaps, done, piece_labels, report)
+                journal.note_departure()
+                if report and model.rules["lists_all"][0]:
+                    journal.note("born", np.array([model.micro["cluster"][:-1].argmax()]))
+                if due:
+                    self._maintain(journal)
+        return Learned(*labels, journal.changes)
+
+    def _maintain(self, journal: Journal) -> None:
+        model = journal.model
+        maintenance.refresh(model)
+        while self.settings.algorithm == "leader" and merge_overlapping(model):
+            journal.note_departure()
+        groups, changes = maintenance.regroup(model, self._plan)
+        if changes:
+            apply_changes(model, self._plan, groups, self._memories, journal)
+        maintenance.conclude(model, self._plan, groups)
+
+
+def warm_up() -> None:
+    """Compile all compiled code now, or load it from the cache."""
+    rows = np.eye(3)
+    Clusterer(algorithm="leader").partial_fit(rows).predict(rows)
+    Clusterer.from_bytes(Clusterer().partial_fit(rows).to_bytes())

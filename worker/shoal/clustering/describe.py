@@ -1,0 +1,70 @@
+"""From micro-clusters to the figures that users see."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shoal.clustering.model import EXAMPLES, Floats, Model
+from shoal.clustering.results import Cluster, Example, Picture
+
+Slots = NDArray[np.int64]
+
+
+class Extent(NamedTuple):
+    center: Floats
+    radius: float  # in the input's units
+    scaled_radius: float
+
+
+def extent(model: Model, slots: Slots) -> Extent:
+    dimensions, micro = model.rules["dimensions"][0], model.micro[slots]
+    shares = micro["weight"] / micro["weight"].sum()
+    means = model.mean[slots, :dimensions]
+    # Summed by NumPy and not by BLAS, whose order of summation differs between processors.
+    center = means[0] + (shares[:, None] * (means - means[0])).sum(axis=0)
+    offsets = means - center
+    spread = micro["spread"] + np.square(offsets).sum(axis=1)
+    scaled = np.clip(offsets * model.stretch[:dimensions], -1e12, 1e12)
+    scatter = micro["scatter"] + np.square(scaled).sum(axis=1)
+    return Extent(center, math.sqrt((shares * spread).sum()), math.sqrt((shares * scatter).sum()))
+
+
+def total_weight(model: Model) -> float:
+    """Of everything remembered, noise included, and inflated like the micro-clusters' weights."""
+    return float(model.micro["weight"][:-1].sum() + model.status["discarded"][0])
+
+
+def noise_share(model: Model) -> float:
+    micro = model.micro[:-1]
+    noise = micro["weight"][micro["cluster"] < 0].sum() + model.status["discarded"][0]
+    return min(1.0, float(noise / total_weight(model))) if noise else 0.0
+
+
+def describe(model: Model, slots: Slots, total: float) -> Cluster:
+    micro = model.micro[slots]
+    center, radius, _ = extent(model, slots)
+    weight = float(micro["weight"].sum())
+    heaviest = micro["examples"][np.argsort(-micro["weight"], kind="stable")[:EXAMPLES]]
+    rows = [row for row in heaviest.T.ravel().tolist() if row >= 0]
+    return Cluster(
+        id=int(micro["cluster"][0]),
+        center=center.tolist(),
+        radius=radius,
+        weight=weight / float(model.status["gain"][0]),
+        share=min(1.0, weight / total),
+        first_seen=float(micro["since"][0]),
+        last_seen=float(micro["last_seen"][micro["last_row"].argmax()]),
+        examples=[Example(row) for row in rows[:EXAMPLES]],
+    )
+
+
+def picture(model: Model) -> Picture:
+    ids, total = model.micro["cluster"][:-1], total_weight(model)
+    clusters = [
+        describe(model, np.flatnonzero(ids == id), total) for id in np.unique(ids[ids >= 0])
+    ]
+    clusters.sort(key=lambda cluster: (-cluster.weight, cluster.id))
+    vectors, dimensions = int(model.status["vectors"][0]), int(model.rules["dimensions"][0])
+    return Picture(vectors, dimensions, noise_share(model), clusters)

@@ -1,0 +1,93 @@
+"""Ids that last: naming new clusters, remembering expired ones, and reporting the changes."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from shoal.clustering.describe import Extent, Slots, describe, extent, total_weight
+from shoal.clustering.model import EXPIRED, KEPT, Floats, Model, Regrouping
+from shoal.clustering.results import Change, EventKind
+
+REMEMBERED = 64
+RETURN_DISTANCE = 0.6  # radii between the old centre and the new
+RETURN_GROWTH = 2.0  # largest ratio of the two radii
+
+
+class Memory(NamedTuple):
+    """An expired cluster."""
+
+    id: int
+    first_seen: float
+    radius: float
+    center: Floats
+
+
+class Journal:
+    """Collects a call's changes. Describing them costs time, so it can be off."""
+
+    def __init__(self, model: Model, *, enabled: bool) -> None:
+        self.model, self.enabled = model, enabled
+        self.changes: list[Change] = []
+
+    def note(self, kind: EventKind, slots: Slots, other: int | None = None) -> None:
+        if self.enabled:
+            status = self.model.status[0]
+            cluster = describe(self.model, slots, total_weight(self.model))
+            row, time = int(status["vectors"]) - 1, float(status["time"])
+            self.changes.append(Change(kind, cluster, other, row, time))
+
+    def note_departure(self) -> None:
+        """Report the cluster, if any, whose last micro-cluster had to make room."""
+        departed = self.model.micro[-1]
+        if departed["weight"] > 0:
+            heir = int(departed["partner"])
+            self.note(
+                "expired" if heir < 0 else "merged", np.array([-1]), None if heir < 0 else heir
+            )
+            departed["weight"] = 0
+
+
+def _recall(model: Model, memories: list[Memory], found: Extent) -> Memory | None:
+    """Take out the nearest remembered cluster of about this place and size."""
+    stretch = model.stretch[: len(found.center)]
+    best, least = None, RETURN_DISTANCE * found.scaled_radius
+    for index, memory in enumerate(memories):
+        small, large = sorted((memory.radius, found.radius))
+        offsets = np.clip((memory.center - found.center) * stretch, -1e12, 1e12)
+        distance = math.sqrt(np.square(offsets).sum())
+        if large <= RETURN_GROWTH * small and distance <= least:
+            best, least = index, distance
+    return None if best is None else memories.pop(best)
+
+
+def apply_changes(
+    model: Model, plan: Regrouping, groups: int, memories: list[Memory], journal: Journal
+) -> None:
+    """Report the clusters that go, then give each new group an id and report it."""
+    status, micro = model.status[0], model.micro[: model.status["top"][0]]
+    for old in np.flatnonzero(plan.fate[: status["groups"]] != KEPT):
+        slots = np.flatnonzero(micro["group"] == old)
+        if plan.fate[old] == EXPIRED:
+            journal.note("expired", slots)
+            center, radius, _ = extent(model, slots)
+            first = micro[slots[0]]
+            memories.append(Memory(int(first["cluster"]), float(first["since"]), radius, center))
+            del memories[:-REMEMBERED]
+        else:
+            journal.note("merged", slots, int(plan.ids[plan.fate[old]]))
+    for new in np.flatnonzero(plan.ids[:groups] < 0):
+        slots = np.flatnonzero(plan.group[: len(micro)] == new)
+        parent = plan.parent[new]
+        memory = _recall(model, memories, extent(model, slots)) if memories else None
+        if memory:
+            plan.ids[new], since = memory.id, memory.first_seen
+        else:
+            plan.ids[new] = status["next_id"]
+            status["next_id"] += 1
+            since = micro["first_seen"][slots].min() if parent < 0 else status["time"]
+        micro["cluster"][slots], micro["since"][slots] = plan.ids[new], since
+        if memory or parent < 0:
+            journal.note("returned" if memory else "born", slots)
+        else:
+            journal.note("split", slots, int(plan.ids[parent]))

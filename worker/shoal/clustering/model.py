@@ -1,0 +1,207 @@
+"""The arrays that make up one model. Compiled code takes them as one named tuple.
+
+Invariants:
+- A slot is free exactly when its weight is 0, and then `vacancy` hides it from searches.
+- Means are float64 in the input's units. Scaling only shapes the float32 search index.
+- Weights are inflated instead of decayed: a new vector weighs `gain`, which grows with the
+  stream's age until maintenance divides it out.
+- Rows are padded with zeros to whole lanes, and slots to whole tiles.
+"""
+
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shoal.clustering.lanes import LANES
+from shoal.clustering.settings import ClusteringSettings
+
+ADAPTIVE, LEADER, AGGLOMERATIVE = range(3)
+AUTO, EUCLIDEAN, COSINE = range(3)
+
+DROPPED = -2  # in place of a group
+KEPT, EXPIRED = -2, -1  # in place of a fate
+
+TILE = 4 * LANES  # slots searched side by side
+NARROW = 2 * LANES  # up to this many dimensions, the index is feature-major
+EXAMPLES = 3
+BLOCKS = 16  # recent blocks of vectors whose extremes give the range
+STAMPS = 8  # recent timestamps that must agree on a jump
+
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Records = NDArray[Any]
+
+MICRO = np.dtype(
+    [
+        ("weight", "<f8"),
+        ("scatter", "<f8"),  # mean square distance from the mean, in scaled units
+        ("spread", "<f8"),  # the same in the input's units
+        ("gap", "<f8"),  # mean distance at which vectors arrived
+        ("reach", "<f8"),  # a vector farther away than this is no member
+        ("limit", "<f8"),  # and farther than this, an outlier
+        ("cluster", "<i8"),
+        ("group", "<i8"),  # the cluster's number among those of the last grouping
+        ("since", "<f8"),  # when its cluster was first seen
+        ("first_seen", "<f8"),
+        ("last_seen", "<f8"),
+        ("last_row", "<i8"),
+        ("last_age", "<f8"),
+        ("examples", "<i8", (EXAMPLES,)),
+        ("partner", "<i8"),  # its nearest neighbour, as of the edit `paired`
+        ("paired", "<i8"),
+        ("edited", "<i8"),
+    ]
+)
+
+STATUS = np.dtype(
+    [
+        ("vectors", "<i8"),
+        ("outliers", "<i8"),
+        ("missing_readings", "<i8"),
+        ("pruned", "<i8"),
+        ("next_id", "<i8"),
+        ("unseen", "<i8"),  # features that have had no reading yet
+        ("groups", "<i8"),
+        ("used", "<i8"),
+        ("top", "<i8"),  # no slot from here on has ever been used
+        ("edits", "<i8"),
+        ("metric", "<i8"),
+        ("unit_vectors", "<i8"),
+        ("due", "<i8"),  # the vector count that brings the next maintenance
+        ("maintained", "<i8"),
+        ("surprises", "<i8"),  # vectors without a cluster since then
+        ("surprise_rate", "<f8"),
+        ("block", "<i8"),
+        ("block_end", "<i8"),
+        ("gain", "<f8"),
+        ("age", "<f8"),  # in horizons
+        ("maintained_age", "<f8"),
+        ("time", "<f8"),  # of the latest vector, as given
+        ("clock", "<f8"),  # the time that decay trusts
+        ("abandoned_clock", "<f8"),
+        ("stamps", "<f8", (STAMPS,)),
+        ("stamped", "<i8"),
+        ("weight", "<f8"),  # of the pool, at the last maintenance
+        ("discarded", "<f8"),  # decayed weight that was dropped as noise
+        ("radius", "<f8"),  # the admission radius that `adaptive` has learned
+    ]
+)
+
+RULES = np.dtype(
+    [
+        ("algorithm", "i8"),
+        ("dimensions", "i8"),
+        ("capacity", "i8"),
+        ("by_range", "i8"),
+        ("protect", "i8"),
+        ("lists_all", "i8"),  # every micro-cluster is a cluster, from its first vector
+        ("radius", "f8"),
+        ("percentile", "f8"),
+        ("horizon_vectors", "f8"),  # infinite unless the horizon is a count
+        ("horizon_seconds", "f8"),  # infinite unless it is a duration
+    ]
+)
+
+
+class Model(NamedTuple):
+    rules: Records
+    status: Records
+    micro: Records  # one more than the capacity: the last holds what has just departed
+    mean: Floats
+    cost: Singles  # of merging each slot with its partner
+
+    origin: Floats
+    stretch: Floats  # scaled = (value - origin) * stretch
+    bounds: Floats  # the remembered low and high of each feature
+    extremes: Floats  # the low and high of each recent block
+    within: Floats  # each feature's share of the scatter, in the input's units
+
+    # The search index and scratch space, which are rebuilt rather than stored.
+    index: Singles
+    vacancy: Singles  # 0 for a used slot, else infinite
+    outside: Singles  # 0 for a slot in a cluster, else infinite
+    vector: Floats
+    query: Singles
+    distances: Singles
+
+
+class Regrouping(NamedTuple):
+    """Scratch space that carries one maintenance from grouping to identity."""
+
+    group: NDArray[np.int64]  # of each slot, or NOISE, or DROPPED
+    ids: NDArray[np.int64]  # of each new group, -1 until it has one
+    parent: NDArray[np.int64]  # of each new group: the new group that it split from, or -1
+    fate: NDArray[np.int64]  # of each old group: KEPT, EXPIRED, or the new group that took it
+    integers: NDArray[np.int64]
+    floats: Floats
+
+
+def padded(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
+
+
+def aligned(shape: int | tuple[int, ...], dtype: Any, fill: float = 0) -> NDArray[Any]:
+    """Lanes that straddle two cache lines load at half the speed."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    array = raw[start : start + size].view(dtype).reshape(shape)
+    if fill:
+        array[...] = fill
+    return array
+
+
+def empty_regrouping(capacity: int) -> Regrouping:
+    group, ids, parent, fate = np.zeros((4, capacity), np.int64)
+    return Regrouping(
+        group, ids, parent, fate, np.zeros((8, capacity), np.int64), np.zeros((8, capacity))
+    )
+
+
+def _rules(settings: ClusteringSettings, dimensions: int) -> Records:
+    horizon = settings.horizon
+    values = (
+        ("adaptive", "leader", "agglomerative").index(settings.algorithm),
+        dimensions,
+        settings.capacity,
+        settings.scale == "range",
+        settings.protect_established,
+        settings.algorithm == "agglomerative" and settings.cut_percentile == 0,
+        settings.radius,
+        settings.cut_percentile,
+        horizon if isinstance(horizon, int) else np.inf,
+        horizon.total_seconds() if isinstance(horizon, timedelta) else np.inf,
+    )
+    return np.array([values], RULES)
+
+
+def empty_model(settings: ClusteringSettings, dimensions: int) -> Model:
+    width, slots = padded(dimensions, LANES), padded(settings.capacity, TILE)
+    status = np.zeros(1, STATUS)
+    status["metric"] = ("auto", "euclidean", "cosine").index(settings.metric)
+    status["unseen"] = dimensions
+    status["gain"] = status["due"] = status["block_end"] = 1
+    status["clock"] = status["abandoned_clock"] = -np.inf
+    model = Model(
+        rules=_rules(settings, dimensions),
+        status=status,
+        micro=np.zeros(settings.capacity + 1, MICRO),
+        mean=aligned((settings.capacity + 1, width), np.float64),
+        cost=aligned(slots, np.float32, np.inf),
+        origin=aligned(width, np.float64),
+        stretch=aligned(width, np.float64, 1),
+        bounds=aligned((2, width), np.float64, np.inf),
+        extremes=aligned((BLOCKS, 2, width), np.float64, np.inf),
+        within=aligned(width, np.float64),
+        index=aligned(slots * (dimensions if dimensions <= NARROW else width), np.float32),
+        vacancy=aligned(slots, np.float32, np.inf),
+        outside=aligned(slots, np.float32, np.inf),
+        vector=aligned(width, np.float64),
+        query=aligned(width, np.float32),
+        distances=aligned(slots, np.float32),
+    )
+    model.bounds[1] = model.extremes[:, 1] = -np.inf
+    model.micro["cluster"] = model.micro["group"] = -1
+    return model

@@ -1,0 +1,114 @@
+"""Which metric applies, and how far each feature is stretched.
+
+A feature's range comes from the extremes of recent blocks of vectors. The median block gives an
+inner range, and an extreme counts only within `FENCE` times that, so one wild value flattens
+nothing. The range grows at once and shrinks slowly.
+"""
+
+import math
+
+from shoal.clustering.compiled import helper, inlined
+from shoal.clustering.lanes import LANES, greatest, least, load, store
+from shoal.clustering.model import AUTO, BLOCKS, COSINE, EUCLIDEAN, Floats, Model
+
+FENCE = 4.0
+LONGEST_BLOCK = 32
+RANGE_MEMORY = 5.0  # horizons
+METRIC_SAMPLE = 256  # vectors after which `auto` is settled for good
+UNIT_TOLERANCE = 0.02  # on the squared length; float16 and four decimals stay well inside
+SMALLEST_RANGE = 1e-100
+
+
+@inlined
+def observe(model: Model) -> None:
+    """Add `model.vector` to the current block's extremes. NaN is passed over."""
+    status, width = model.status[0], len(model.vector)
+    if status.vectors == status.block_end:
+        status.block = (status.block + 1) % BLOCKS
+        status.block_end += min(2 + status.vectors // BLOCKS, LONGEST_BLOCK)
+        for j in range(width):
+            model.extremes[status.block, 0, j] = math.inf
+            model.extremes[status.block, 1, j] = -math.inf
+    for j in range(0, width, LANES):
+        value, low = load(model.vector, j), status.block * 2 * width + j
+        store(model.extremes, low, least(value, load(model.extremes, low)))
+        store(model.extremes, low + width, greatest(value, load(model.extremes, low + width)))
+
+
+@inlined
+def is_unit_length(squared_length: float) -> bool:
+    return abs(squared_length - 1) < UNIT_TOLERANCE
+
+
+@helper
+def _median_extreme(extremes: Floats, side: int, j: int) -> float:
+    """Over the blocks that saw feature `j`, leaning inwards. Infinite if none did."""
+    outwards = 2 * side - 1
+    seen = 0
+    for block in range(BLOCKS):
+        seen += math.isfinite(extremes[block, side, j])
+    median = -math.inf
+    for block in range(BLOCKS):
+        value = outwards * extremes[block, side, j]
+        at_least = 0
+        for other in range(BLOCKS):
+            at_least += outwards * extremes[other, side, j] >= value
+        median = max(median, value if 2 * at_least > seen else -math.inf)
+    return outwards * median
+
+
+@helper
+def _update_bounds(model: Model, j: int, kept: float) -> None:
+    inner_low, inner_high = (
+        _median_extreme(model.extremes, 0, j),
+        _median_extreme(model.extremes, 1, j),
+    )
+    if not math.isfinite(inner_low):
+        return
+    old_low, old_high = model.bounds[0, j], model.bounds[1, j]
+    remembered = old_high - old_low if kept > 0 else 0.0
+    usual = max(inner_high - inner_low, remembered)
+    fence = FENCE * usual if usual > 0 else math.inf
+    low, high = min(inner_low, inner_high), max(inner_low, inner_high)
+    for block in range(BLOCKS):
+        if model.extremes[block, 0, j] >= inner_low - fence:
+            low = min(low, model.extremes[block, 0, j])
+        if model.extremes[block, 1, j] <= inner_high + fence:
+            high = max(high, model.extremes[block, 1, j])
+    if remembered > 0:
+        kept = kept if high > low else 1.0  # a feature that has gone flat keeps its scale
+        low, high = (
+            min(low, low + kept * (old_low - low)),
+            max(high, high + kept * (old_high - high)),
+        )
+    model.bounds[0, j], model.bounds[1, j] = low, high
+    model.origin[j] = (inner_low + inner_high) / 2
+
+
+@helper
+def rescale(model: Model, elapsed: float) -> None:
+    """Update the origin and stretch, and restate scaled figures. The index needs rebuilding."""
+    status, rules = model.status[0], model.rules[0]
+    cosine = status.metric == COSINE
+    if status.metric == AUTO:
+        cosine = rules.dimensions > 1 and status.unit_vectors >= 0.9 * status.vectors
+        if status.vectors >= METRIC_SAMPLE:
+            status.metric = COSINE if cosine else EUCLIDEAN
+    # Among the first few vectors a wild one cannot be told, so they leave no memory.
+    kept = math.exp(-elapsed / RANGE_MEMORY) if status.maintained >= 2 * BLOCKS else 0.0
+    before = after = 0.0
+    for j in range(rules.dimensions):
+        before += model.within[j] * model.stretch[j] ** 2
+        if cosine:
+            model.origin[j], model.stretch[j] = 0.0, 1.0
+        else:
+            _update_bounds(model, j, kept)
+            span = max(model.bounds[1, j] - model.bounds[0, j], SMALLEST_RANGE)
+            model.stretch[j] = 1 / span if rules.by_range else 1.0
+        after += model.within[j] * model.stretch[j] ** 2
+    if 0 < before < math.inf and 0 < after < math.inf:
+        factor = after / before
+        status.radius *= math.sqrt(factor)
+        for slot in range(status.top):
+            model.micro[slot].scatter *= factor
+            model.micro[slot].gap *= math.sqrt(factor)

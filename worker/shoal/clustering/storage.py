@@ -1,0 +1,156 @@
+"""A model as bytes: a fixed prefix, a JSON header, arrays in a fixed order, and a CRC-32.
+
+Offsets never move while a model lives, and a micro-cluster's mean is one row, so a few new vectors
+change few parts of the bytes. Nothing is pickled, and all that is read is checked before
+compiled code indexes with it.
+"""
+
+import struct
+import zlib
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from shoal.clustering.identity import REMEMBERED, Memory
+from shoal.clustering.model import BLOCKS, COSINE, Model, empty_model
+from shoal.clustering.search import rebuild_index
+from shoal.clustering.settings import (
+    MAX_DIMENSIONS,
+    MAX_MAGNITUDE,
+    ClusteringSettings,
+    checked_settings,
+)
+from shoal.errors import SettingsError, StateError
+
+VERSION = 1
+FIXED_SETTINGS = ("algorithm", "metric", "scale", "capacity")
+
+_MAGIC = b"shoal\x00"
+_PREFIX = struct.Struct("<6sHI")  # magic, version, length of the header
+_CHECKSUM = struct.Struct("<I")
+
+
+class _Header(msgspec.Struct):
+    settings: dict[str, Any]
+    dimensions: int | None
+    first_id: int
+
+
+class Stored(NamedTuple):
+    settings: ClusteringSettings
+    first_id: int
+    model: Model | None
+    memories: list[Memory]
+
+
+def _arrays(model: Model) -> list[NDArray[Any]]:
+    dimensions = model.rules["dimensions"][0]
+    per_feature = (model.origin, model.stretch, model.bounds, model.within, model.extremes)
+    return [
+        model.status,
+        model.micro[:-1],
+        model.cost,
+        *(array[..., :dimensions] for array in (*per_feature, model.mean[:-1])),
+    ]
+
+
+def _memory_type(dimensions: int) -> np.dtype[Any]:
+    fields = [("id", "<i8"), ("first_seen", "<f8"), ("radius", "<f8")]
+    return np.dtype([*fields, ("center", "<f8", (dimensions,))])
+
+
+def encode(stored: Stored) -> bytes:
+    model = stored.model
+    dimensions = int(model.rules["dimensions"][0]) if model else None
+    settings = stored.settings.model_dump()
+    if not isinstance(settings["horizon"], int | None):
+        settings["horizon"] = f"{settings['horizon'].total_seconds():f}s"
+    header = msgspec.json.encode(_Header(settings, dimensions, stored.first_id))
+    parts: list[Any] = [_PREFIX.pack(_MAGIC, VERSION, len(header)), header]
+    if model and dimensions:
+        memories = np.array([tuple(memory) for memory in stored.memories], _memory_type(dimensions))
+        parts += [
+            np.ascontiguousarray(array).view(np.uint8) for array in (*_arrays(model), memories)
+        ]
+    checksum = 0
+    for part in parts:
+        checksum = zlib.crc32(part, checksum)
+    return b"".join([*parts, _CHECKSUM.pack(checksum)])
+
+
+def _check(model: Model) -> None:
+    status, micro = model.status[0], model.micro[:-1]
+    used, member = micro["weight"] > 0, micro["cluster"] >= 0
+    sound = (
+        0 <= status["top"] <= len(micro)
+        and status["used"] == used[: status["top"]].sum() == used.sum()
+        and 0 <= status["groups"] <= len(micro)
+        and 0 <= status["block"] < BLOCKS
+        and 0 <= status["metric"] <= COSINE
+        and min(status["vectors"], status["stamped"], status["next_id"]) >= 0
+        and 1 <= status["gain"] < np.inf
+        and all(np.isfinite(status[name]) for name in ("age", "time", "discarded", "radius"))
+        and np.all(member == (micro["group"] >= 0))
+        and np.all(used | ~member)
+        and np.all(
+            micro["group"] < (len(micro) if model.rules["lists_all"][0] else status["groups"])
+        )
+        and np.all(micro["cluster"] < status["next_id"])
+        and all(
+            np.all((micro[name] >= 0) & (micro[name] < np.inf)) for name in ("weight", "spread")
+        )
+        and np.all(np.abs(model.mean) <= 2 * MAX_MAGNITUDE)
+        and np.all(np.isfinite(model.origin) & np.isfinite(model.stretch))
+    )
+    if not sound:
+        raise StateError("the stored model is corrupt: its parts contradict each other")
+
+
+def _decode_model(
+    body: memoryview, settings: ClusteringSettings, dimensions: int
+) -> tuple[Model, list[Memory]]:
+    if not 1 <= dimensions <= MAX_DIMENSIONS or len(body) < settings.capacity * dimensions * 8:
+        raise StateError("the stored model is corrupt: it is shorter than its header says")
+    model, at = empty_model(settings, dimensions), 0
+    for array in _arrays(model):
+        array[...] = np.frombuffer(body, array.dtype, array.size, at).reshape(array.shape)
+        at += array.nbytes
+    memories = np.frombuffer(body, _memory_type(dimensions), offset=at)[:REMEMBERED].copy()
+    _check(model)
+    rebuild_index(model)
+    return model, [Memory(*memory) for memory in memories.tolist()]
+
+
+def decode(data: bytes, changed: dict[str, Any]) -> Stored:
+    """Read what `encode` wrote, with some settings changed."""
+    view = memoryview(data)
+    if len(view) < _PREFIX.size + _CHECKSUM.size or view[: len(_MAGIC)] != _MAGIC:
+        raise StateError("these bytes are not a stored shoal model")
+    _, version, length = _PREFIX.unpack_from(view)
+    if _CHECKSUM.pack(zlib.crc32(view[: -_CHECKSUM.size])) != view[-_CHECKSUM.size :]:
+        raise StateError("the stored model is corrupt: its checksum does not match")
+    if version != VERSION:
+        raise StateError(f"the stored model has format {version}; it needs a newer shoal")
+    try:
+        header = msgspec.json.decode(view[_PREFIX.size : _PREFIX.size + length], type=_Header)
+        old = checked_settings(header.settings)
+    except (msgspec.MsgspecError, SettingsError, UnicodeError, RecursionError) as error:
+        raise StateError(f"the stored model is corrupt: {error}") from None
+    settings = checked_settings(dict(old) | changed)
+    if header.dimensions is None:
+        return Stored(settings, header.first_id, None, [])
+    for key in FIXED_SETTINGS:
+        if getattr(old, key) != getattr(settings, key):
+            raise StateError(
+                f"clustering.{key} is {getattr(settings, key)}, but the stored model was built "
+                f"with {getattr(old, key)}"
+            )
+    try:
+        body = view[_PREFIX.size + length : -_CHECKSUM.size]
+        return Stored(settings, header.first_id, *_decode_model(body, settings, header.dimensions))
+    except StateError:
+        raise
+    except ValueError as error:
+        raise StateError(f"the stored model is corrupt: {error}") from None
