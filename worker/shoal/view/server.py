@@ -47,7 +47,7 @@ def serve_view(board: Board, title: str, host: str, port: int) -> Iterator[str]:
                 self.end_headers()
                 self.wfile.write(body)
 
-        def log_message(self, *_: object) -> None:  # type: ignore[override]
+        def log_message(self, *_: object) -> None:
             """A page asks every second."""
 
     class Server(ThreadingHTTPServer):

@@ -1,0 +1,52 @@
+image:
+  # Build deploy/Dockerfile, push it, and name it here.
+  repository: shoal
+  tag: "" # the chart's appVersion by default
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# shoal's settings, as in docs/configuration.md. The chart sets `http` itself.
+config:
+  kafka:
+    bootstrap.servers: kafka:9092
+  input:
+    topic: features
+
+# Environment variables from keys of existing Secrets. Passwords belong here, not in `config`.
+#   SHOAL_KAFKA__SASL_PASSWORD: {name: shoal-kafka, key: password}
+secretEnv: {}
+
+# Existing Secrets to mount, each at /etc/shoal-secrets/<name>, for certificates and keys.
+secretMounts: []
+
+worker:
+  # Workers beyond the number of input partitions stand by.
+  replicas: 2
+  resources:
+    requests: {cpu: 500m, memory: 512Mi}
+    limits: {memory: 1Gi}
+
+# `shoal merge`: one view of the whole topic.
+merge:
+  enabled: false
+  resources:
+    requests: {cpu: 100m, memory: 512Mi}
+    limits: {memory: 1Gi}
+
+# `shoal view`. It has no login: whatever can reach its Service can read the example records.
+view:
+  enabled: false
+  resources:
+    requests: {cpu: 50m, memory: 256Mi}
+    limits: {memory: 1Gi}
+
+# Needs the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  interval: 15s
+  labels: {}
+
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
