@@ -1,8 +1,9 @@
 # promtool test rules alerts_test.yml
-# Each case has a series that must fire beside a similar one that must not. A step is a minute.
+# Each case has a series that must fire beside a similar one that must not.
 rule_files: [alerts.yml]
 tests:
   - name: every worker of a job is gone or unready; losing one of two is not an outage
+    interval: 1m
     input_series:
       - {series: 'shoal_ready{job="gone", instance="a"}', values: 1x5 stale}
       - {series: 'shoal_ready{job="unready", instance="b"}', values: 1x5 0x20}
@@ -24,6 +25,7 @@ tests:
             exp_annotations: {summary: b cannot reach Kafka or join its group.}
 
   - name: a crash loop; one restart, and other programs' loops, are not reported
+    interval: 1m
     input_series:
       - {series: 'process_start_time_seconds{job="shoal", instance="a"}', values: 1x4 2x4 3x4 4x5}
       - {series: 'process_start_time_seconds{job="shoal", instance="b"}', values: 1x9 2x10}
@@ -38,6 +40,7 @@ tests:
             exp_annotations: {summary: a restarted 3 times in 30 minutes.}
 
   - name: records wait and nothing is committed; a silent topic is healthy
+    interval: 1m
     input_series:
       - {series: 'shoal_lag_records{instance="stuck", partition="0"}', values: 50x20}
       - {series: 'shoal_commits_total{instance="stuck"}', values: 7x20}
@@ -53,6 +56,7 @@ tests:
             exp_annotations: {summary: stuck has records waiting and commits nothing.}
 
   - name: a backlog that grows; one that shrinks is left alone
+    interval: 1m
     input_series:
       - {series: 'shoal_lag_seconds{partition="0"}', values: 0+20x30}
       - {series: 'shoal_lag_records{partition="0"}', values: 0+1000x30}
@@ -66,6 +70,7 @@ tests:
             exp_annotations: {summary: "Partition 0 is 6m 40s behind, and losing ground."}
 
   - name: states that last; those that pass are not reported
+    interval: 1m
     input_series:
       - {series: 'shoal_paused{partition="0", reason="registry"}', values: 1x40}
       - {series: 'shoal_paused{partition="1", reason="registry"}', values: 0x32 1x5}
@@ -91,6 +96,7 @@ tests:
             exp_annotations: {summary: Snapshots of partition 0 leave out some centres.}
 
   - name: aborts and rebalances that go on; a broker restart and a rollout are not reported
+    interval: 1m
     input_series:
       - {series: 'shoal_aborts_total{instance="a"}', values: 0+1x40}
       - {series: 'shoal_aborts_total{instance="b"}', values: 0x30 2x10}
@@ -109,6 +115,7 @@ tests:
             exp_annotations: {summary: The partitions of restless keep moving between workers.}
 
   - name: one burst of bad records; a trickle is not reported
+    interval: 1m
     input_series:
       - {series: 'shoal_records_total{job="burst", partition="0"}', values: 0+100000x20}
       - {series: 'shoal_dead_letters_total{job="burst", partition="0"}', values: 0x14 100000x5}
@@ -122,6 +129,7 @@ tests:
             exp_annotations: {summary: 10% of the records of burst cannot be learned.}
 
   - name: many outliers; the usual few are not reported
+    interval: 1m
     input_series:
       - {series: 'shoal_vectors_total{job="changed", partition="0"}', values: 0+1000x20}
       - {series: 'shoal_outliers_total{job="changed", partition="0"}', values: 0+250x20}
