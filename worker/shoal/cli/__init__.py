@@ -28,3 +28,7 @@ def main() -> None:
     except ShoalError as error:
         print(f"shoal: {error}", file=sys.stderr)
         sys.exit(error.exit_code)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        print(f"shoal: {where}{error.strerror or error}", file=sys.stderr)
+        sys.exit(1)

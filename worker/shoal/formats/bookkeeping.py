@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
+from shoal.clustering.settings import MAX_MAGNITUDE
+
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]+")
 # Some words settle it only as the whole name: a heat index or a response time is a measurement.
 _WHOLE_NAMES = {
@@ -41,7 +43,7 @@ def role_by_name(path: str) -> str | None:
 
 
 def role_by_values(path: str, values: Sequence[Any]) -> str | None:
-    numbers = [float(value) for value in values if abs(float(str(value))) < 1e300]
+    numbers = [float(value) for value in values if abs(value) <= MAX_MAGNITUDE]
     named_like_a_time = not _TIME_WORDS.isdisjoint(_words(path))
     epochs = any(all(1e9 <= n / unit < 4e9 for n in numbers) for unit in (1, 1e3, 1e6, 1e9))
     if named_like_a_time and epochs:

@@ -17,6 +17,7 @@ from shoal.formats.records import BadRecordError
 from shoal.formats.shape import Shape, listed
 
 SAMPLE_RECORDS = 100
+MOST_SAMPLED = 1000  # bad records included
 
 _NUMBER_TYPES = {int, float, Decimal}
 _RAREST_FIELD_SHARE = 0.1
@@ -60,10 +61,12 @@ def ballot(document: Any, settings: InputSettings) -> Ballot:
         elif is_array and name in (path, ROOT):
             detail = f"{len(value)} numbers, not {settings.dimensions}"
             raise BadRecordError("wrong_dimensions", detail)
+        elif value is None or value != value:
+            offer.others[name] = "empty"
         elif type(value) in _NUMBER_TYPES and not path and isinstance(document, dict):
             offer.numbers[name] = value
         else:
-            offer.others[name] = "empty" if value is None else "not a number"
+            offer.others[name] = "not a number"
     if len(offer.numbers) > MAX_DIMENSIONS:
         raise BadRecordError("too_large", f"over {MAX_DIMENSIONS} numeric fields")
     if not offer.arrays and all(map(role_by_name, offer.numbers)):

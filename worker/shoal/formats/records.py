@@ -40,6 +40,10 @@ class Record(Protocol):
     def headers(self) -> Any: ...
 
 
+class Records(Protocol):
+    def __getitem__(self, position: int, /) -> Record: ...
+
+
 class StoredRecord(msgspec.Struct, frozen=True, array_like=True):
     """A record that outlives its message, or never had one. Kafka's -1 stands for no timestamp."""
 

@@ -1,7 +1,7 @@
 """A clusterer whose results speak of records: offsets, keys and kept fields."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import msgspec
 import numpy as np
@@ -11,7 +11,7 @@ from shoal.clustering.results import NOISE, Change, Cluster, EventKind, Example,
 from shoal.config import Settings
 from shoal.formats.batch import Batch
 from shoal.formats.messages import Assignment, Event, Snapshot
-from shoal.formats.records import Record
+from shoal.formats.records import Records
 from shoal.formats.shape import Shape
 from shoal.pipeline.examples import MOST_KEPT_IN_ASSIGNMENT, make_example, shortened, with_examples
 from shoal.pipeline.outputs import Outputs
@@ -44,7 +44,7 @@ class Learner:
         self._topic = settings.input.topic or ""
         self._last_offset: int | None = None
 
-    def learn(self, batch: Batch, records: Sequence[Record], outputs: Outputs) -> None:
+    def learn(self, batch: Batch, records: Records, outputs: Outputs) -> None:
         if not len(batch.sources):
             return
         first_row, label = self.model.vectors, self._settings.output.assignments
@@ -66,7 +66,7 @@ class Learner:
             outputs.assignments += self.assignments(batch, records, learned)
 
     def assignments(
-        self, batch: Batch, records: Sequence[Record], learned: Learned
+        self, batch: Batch, records: Records, learned: Learned
     ) -> list[tuple[bytes | None, bytes]]:
         encode, partition, keep = msgspec.json.encode, self._partition, self._settings.input.keep
         columns = batch.sources, learned.clusters, learned.distances, learned.scores
@@ -117,14 +117,14 @@ class Learner:
         self.examples = {row: self.examples[row] for row in held if row in self.examples}
 
     def _note_examples(
-        self, rows: Iterable[int], first_row: int, batch: Batch, records: Sequence[Record]
+        self, rows: Iterable[int], first_row: int, batch: Batch, records: Records
     ) -> None:
         for row in rows:
             source = int(batch.sources[row - first_row])
             record = records[source]
             self.examples[row] = make_example(record.offset(), record.key(), batch.kept(source))
 
-    def _note_position(self, batch: Batch, records: Sequence[Record], row: int) -> None:
+    def _note_position(self, batch: Batch, records: Records, row: int) -> None:
         self._last_offset = records[int(batch.sources[row])].offset()
         if batch.times is None:
             return

@@ -3,11 +3,10 @@
 import msgspec
 
 from shoal.formats.decoders import Decoder
-from shoal.formats.inference import SAMPLE_RECORDS, Ballot, Inference, ballot, infer
+from shoal.formats.inference import MOST_SAMPLED, SAMPLE_RECORDS, Ballot, Inference, ballot, infer
 from shoal.formats.records import BadRecordError, Record, StoredRecord
 from shoal.formats.shape import configured_shape
 
-_MOST_RECORDS = 10 * SAMPLE_RECORDS
 _MOST_BYTES = 8 << 20
 
 
@@ -26,7 +25,7 @@ class Sample(msgspec.Struct):
 
     @property
     def is_full(self) -> bool:
-        is_large = len(self.records) >= _MOST_RECORDS or self.size >= _MOST_BYTES
+        is_large = len(self.records) >= MOST_SAMPLED or self.size >= _MOST_BYTES
         return self.votes >= SAMPLE_RECORDS or (is_large and self.votes > 0)
 
     def add(self, record: Record, decoder: Decoder) -> None:

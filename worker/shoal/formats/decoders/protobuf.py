@@ -17,7 +17,7 @@ _MOST_INDEXES = 32
 
 
 def compile_schema(schema: Schema) -> Callable[[tuple[int, ...]], Any]:
-    """Gives the class of the message at a path of indexes: (1, 0) is the first inside the second."""
+    """Gives the class of a message by its indexes: (1, 0) is the first inside the second."""
     pool = descriptor_pool.DescriptorPool()
     try:
         for name, text in [*schema.references.items(), ("record.shoal", schema.text)]:
@@ -80,7 +80,7 @@ def _read_indexes(payload: bytes) -> tuple[tuple[int, ...], int]:
 
 def _as_document(message: Any) -> dict[str, Any]:
     """An unset field is its default, such as 0, unless the schema lets it be absent."""
-    document = {}
+    document: dict[str, Any] = {}
     for name, may_be_absent, convert in _plan(message.DESCRIPTOR):
         if may_be_absent and not message.HasField(name):
             document[name] = None

@@ -1,0 +1,145 @@
+"""Documents in Confluent's wire format, under the subject's latest schema or else a new one."""
+
+import base64
+import json
+import re
+from collections.abc import Callable
+from io import BytesIO
+from typing import Any, Literal, Protocol
+
+import msgspec
+
+from shoal.errors import InputError, ShoalError
+from shoal.formats.decoders.registered import MAGIC, Registry, Schema
+from shoal.formats.paths import nest
+from shoal.formats.records import BadRecordError
+
+Kind = Literal["double", "long", "string", "array"]
+Encode = Callable[[Any], bytes]
+
+
+class WritableRegistry(Registry, Protocol):
+    def latest_id(self, subject: str) -> int | None: ...
+    def register(self, subject: str, schema: Schema) -> int: ...
+
+
+def registered_encoder(
+    registry: WritableRegistry, subject: str, format_name: str, kinds: dict[str, Kind]
+) -> Encode:
+    describe, writer_for = _FORMATS[format_name]
+    schema_id = registry.latest_id(subject)
+    if schema_id is None:
+        for path in kinds if format_name != "json" else []:
+            if not re.fullmatch(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", path, re.ASCII):
+                raise InputError(f"{path!r} cannot name a field in {format_name}; rename it")
+        schema_id = registry.register(subject, Schema(format_name, describe(nest(kinds)), {}))
+    schema = registry.schema(schema_id)
+    if schema is None or schema.format != format_name:
+        raise ShoalError(f"input.format: the latest schema of {subject} is not {format_name}")
+    try:
+        header, write = MAGIC + schema_id.to_bytes(4), writer_for(schema)
+    except BadRecordError as error:
+        raise ShoalError(f"the latest schema of {subject} is {error.detail}") from None
+
+    def encode(document: Any) -> bytes:
+        try:
+            return header + write(document)
+        except Exception as error:  # the three libraries' errors share no base class
+            problem = str(error).partition("\n")[0][:200]
+            raise BadRecordError("malformed", f"does not fit {subject}: {problem}") from None
+
+    return encode
+
+
+def _describe_avro(kinds: dict[str, Any]) -> str:
+    def avro_type(kind: Any, name: str) -> Any:
+        if not isinstance(kind, dict):
+            return {"type": "array", "items": "double"} if kind == "array" else kind
+        fields = [
+            {"name": key, "type": ["null", avro_type(inner, f"{name}_{key}")], "default": None}
+            for key, inner in kind.items()
+        ]
+        return {"type": "record", "name": name, "fields": fields}
+
+    return json.dumps(avro_type(kinds, "Row"))
+
+
+def _avro_writer(schema: Schema) -> Encode:
+    import fastavro
+
+    from shoal.formats.decoders.avro import compile_schema
+
+    compiled = compile_schema(schema)
+
+    def write(document: Any) -> bytes:
+        fastavro.schemaless_writer(stream := BytesIO(), compiled, document)
+        return stream.getvalue()
+
+    return write
+
+
+def _describe_protobuf(kinds: dict[str, Any]) -> str:
+    from google.protobuf.descriptor_pb2 import FileDescriptorProto
+
+    def fill(message: Any, kinds: dict[str, Any]) -> None:
+        for number, (name, kind) in enumerate(kinds.items(), 1):
+            field = message.field.add(name=name, number=number, label="LABEL_OPTIONAL")
+            if isinstance(kind, dict):
+                field.type, field.type_name = field.TYPE_MESSAGE, f"{name}_Fields"
+                fill(message.nested_type.add(name=field.type_name), kind)
+            elif kind == "array":
+                field.type, field.label = field.TYPE_DOUBLE, field.LABEL_REPEATED
+                field.options.packed = True
+            else:
+                field.type = getattr(field, f"TYPE_{kind.replace('long', 'int64').upper()}")
+
+    file = FileDescriptorProto(name="row.proto")  # proto2, in which any field may be absent
+    fill(file.message_type.add(name="Row"), kinds)
+    return base64.b64encode(file.SerializeToString()).decode()
+
+
+def _protobuf_writer(schema: Schema) -> Encode:
+    from google.protobuf.json_format import ParseDict
+
+    from shoal.formats.decoders.protobuf import compile_schema
+
+    first_message = compile_schema(schema)((0,))
+
+    def write(document: Any) -> bytes:
+        message = ParseDict(msgspec.to_builtins(document), first_message(), True)
+        return b"\0" + bytes(message.SerializeToString())
+
+    return write
+
+
+def _describe_json(kinds: dict[str, Any]) -> str:
+    def json_type(kind: Any) -> Any:
+        if isinstance(kind, dict):
+            return {"type": "object", "properties": {key: json_type(kind[key]) for key in kind}}
+        return {"type": [{"double": "number", "long": "integer"}.get(kind, kind), "null"]}
+
+    return json.dumps(json_type(kinds))
+
+
+def _json_writer(schema: Schema) -> Encode:
+    from jsonschema.validators import validator_for
+    from referencing import Registry as References
+    from referencing.jsonschema import DRAFT7
+
+    parsed = json.loads(schema.text)
+    named = [(n, DRAFT7.create_resource(json.loads(text))) for n, text in schema.references.items()]
+    validator = validator_for(parsed)(parsed, registry=References().with_resources(named))
+
+    def write(document: Any) -> bytes:
+        encoded = msgspec.json.encode(document)
+        validator.validate(msgspec.json.decode(encoded))
+        return encoded
+
+    return write
+
+
+_FORMATS = {
+    "avro": (_describe_avro, _avro_writer),
+    "protobuf": (_describe_protobuf, _protobuf_writer),
+    "json": (_describe_json, _json_writer),
+}

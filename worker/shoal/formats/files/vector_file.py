@@ -1,0 +1,87 @@
+"""A file's rows as vectors, in the shape that the worker would infer from the same rows."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from shoal.config import InputSettings
+from shoal.errors import InputError
+from shoal.formats.batch import Batch
+from shoal.formats.files.block import Block, Rows
+from shoal.formats.inference import (
+    MOST_SAMPLED,
+    SAMPLE_RECORDS,
+    Ballot,
+    Inference,
+    ballot,
+    infer,
+)
+from shoal.formats.paths import leaves, lookup
+from shoal.formats.records import BadRecordError
+from shoal.formats.shape import configured_shape, listed
+
+
+class VectorFile:
+    """Raises `InputError` if the first rows give no vector. `sample` holds them as documents."""
+
+    def __init__(self, rows: Rows, settings: InputSettings) -> None:
+        self.note = rows.note
+        self._rows = rows
+        # Whatever the format on the topic, a file's rows are documents.
+        self._settings = settings.model_copy(update={"format": "json"})
+        self.sample: list[Any] = []
+        self.inference = self._infer()
+        self.shape = self.inference.shape
+
+    def batches(self) -> Iterator[tuple[Block, Batch, float]]:
+        """From the top: each block, its vectors, and the share of the file read so far."""
+        for block, done in self._rows.blocks():
+            if len(block):
+                yield block, block.decode(self.shape, self._settings), done
+
+    def _infer(self) -> Inference:
+        settings, shape = self._settings, configured_shape(self._settings)
+        ballots: list[Ballot] = []
+        problem = ""
+        for place, document in islice(self._documents(), MOST_SAMPLED):
+            try:
+                if isinstance(document, BadRecordError):
+                    raise document
+                self.sample.append(document)
+                ballots.append(Ballot({}, {}, {}) if shape else ballot(document, settings))
+            except BadRecordError as error:
+                problem = problem or f"{place}: {error.detail}"
+            if len(ballots) == SAMPLE_RECORDS:
+                break
+        present = list(dict.fromkeys(path for row in self.sample for path, _ in leaves(row)))
+        self._check_paths(present)
+        if not ballots:
+            raise InputError(f"no row gives a vector; {problem}" if problem else "has no rows")
+        if shape:
+            unused = [path for path in present if path not in {*shape.fields, shape.vector}]
+            return Inference(shape, dict.fromkeys(filter(None, unused), "not asked for"))
+        try:
+            return infer(ballots, settings)
+        except BadRecordError as error:
+            raise InputError(error.detail) from None
+
+    def _documents(self) -> Iterator[tuple[str, Any]]:
+        for block, _ in self._rows.blocks():
+            start = 0
+            for limit in (SAMPLE_RECORDS, MOST_SAMPLED):
+                for position, document in enumerate(block.documents(limit)[start:], start):
+                    yield block.place(position), document
+                start = limit
+
+    def _check_paths(self, present: list[str]) -> None:
+        """A misspelt name would otherwise pass for a reading that is always missing."""
+        known = set(present)
+        for key in ("vector", "fields", "time", "keep"):
+            value = getattr(self._settings, key) or []
+            for path in [value] if isinstance(value, str) else value:
+                is_there = path in known or any(lookup(r, path) is not None for r in self.sample)
+                if self.sample and not is_there:
+                    has = listed(present) if any(present) else "no names"
+                    raise InputError(
+                        f"input.{key}: no {path!r} in the first rows, which have {has}"
+                    )
