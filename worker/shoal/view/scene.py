@@ -6,9 +6,8 @@ from shoal.clustering.results import Cluster, EventKind, Example
 from shoal.formats.messages import Event, Member, Merged, MergedCluster, Snapshot
 from shoal.view.history import MOST_CLUSTERS, Shares
 from shoal.view.layout import Layout, Points
-from shoal.view.table import colour, describe
-from shoal.view.text import kept_fields, number, printable
-from shoal.view.traits import Centers, Trait
+from shoal.view.text import colour, kept_fields, number, printable
+from shoal.view.traits import Centers, Trait, phrases
 
 _MOST_TRAITS = 8
 _LONGEST_FIELD = 500
@@ -64,7 +63,7 @@ class Bubble(Struct, frozen=True):
     radius: str
     first_seen: float
     last_seen: float
-    headline: str
+    headline: list[str]
     traits: list[Trait]
     examples: list[Record]
     members: list[Member]
@@ -79,7 +78,7 @@ class Bubble(Struct, frozen=True):
             radius=number(cluster.radius),
             first_seen=cluster.first_seen,
             last_seen=cluster.last_seen,
-            headline=describe(traits[:3]),
+            headline=phrases(traits[:3]),
             traits=traits,
             examples=[Record.of(example) for example in cluster.examples],
             members=cluster.members if isinstance(cluster, MergedCluster) else [],

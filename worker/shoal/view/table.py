@@ -1,19 +1,40 @@
 """A snapshot as a table for a terminal. Every cell is `Text`, so nothing is read as markup."""
 
-import colorsys
+from dataclasses import dataclass
 
 from rich import box
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.measure import Measurement
 from rich.table import Column, Table
 from rich.text import Text
 
 from shoal.clustering.results import Cluster
 from shoal.formats.messages import Merged, Snapshot
-from shoal.view.text import counted, kept_fields, number
-from shoal.view.traits import Centers, Trait
+from shoal.view.text import colour, counted, kept_fields, number
+from shoal.view.traits import Centers, phrases
 
 _BAR_WIDTH = 8
 _MOST_TRAITS = 3
-_WEAKEST_TRAIT = 0.25  # of a cluster's strongest
+
+
+@dataclass
+class _Phrases:
+    """A list that breaks between its phrases, never inside one."""
+
+    phrases: list[str]
+    one_line: bool
+
+    def __rich_measure__(self, console: Console, options: ConsoleOptions) -> Measurement:
+        return Measurement(max(map(len, self.phrases), default=0), len(", ".join(self.phrases)))
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        lines = self.phrases[:1]
+        for phrase in self.phrases[1:]:
+            if len(longer := f"{lines[-1]}, {phrase}") <= options.max_width:
+                lines[-1] = longer
+            else:
+                lines.append(phrase)
+        yield Text("\n".join(lines[:1] if self.one_line else lines))
 
 
 def cluster_table(snapshot: Snapshot | Merged, *, most: int | None = None) -> Table:
@@ -43,7 +64,7 @@ def cluster_table(snapshot: Snapshot | Merged, *, most: int | None = None) -> Ta
             Text.assemble(f"{cluster.share:6.1%} ", (bar, colour(cluster.id))),
             Text(number(cluster.weight)),
             Text(number(cluster.radius)),
-            Text(describe(traits.get(cluster.id, []))),
+            _Phrases(phrases(traits.get(cluster.id, [])), one_line),
             *([Text(_example(cluster))] if with_examples else []),
         )
     return table
@@ -54,24 +75,6 @@ def summary(snapshot: Snapshot | Merged, *, shown: int | None = None) -> str:
     if shown is not None and shown < len(snapshot.clusters):
         clusters = f"{shown} heaviest of {clusters}"
     return f"{clusters}, {counted(snapshot.vectors, 'vector')}, {snapshot.noise_share:.1%} noise"
-
-
-def describe(traits: list[Trait]) -> str:
-    """For example `amount ↑ 912, items ↓ 1.2`: higher or lower than in the other clusters."""
-    return ", ".join(
-        f"{trait.name} {'↑' if trait.contrast > 0 else '↓' if trait.contrast < 0 else '='} "
-        f"{trait.value}"
-        for trait in traits
-        if abs(trait.contrast) >= _WEAKEST_TRAIT * abs(traits[0].contrast)
-    )
-
-
-def colour(cluster_id: int) -> str:
-    """Hues a golden angle apart, so that ids close in number differ most."""
-    hue = (212 + 137.508 * cluster_id) % 360 / 360
-    lightness = (0.54, 0.44, 0.62)[cluster_id % 3]
-    channels = colorsys.hls_to_rgb(hue, lightness, 0.58)
-    return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)
 
 
 def _example(cluster: Cluster) -> str:

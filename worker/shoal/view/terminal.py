@@ -8,9 +8,9 @@ from rich.text import Text
 
 from shoal.formats.messages import Event, Merged, Snapshot
 from shoal.view.board import Board, Update, source_label, source_of
-from shoal.view.table import cluster_table, colour, describe, summary
-from shoal.view.text import moment, printable
-from shoal.view.traits import Centers
+from shoal.view.table import cluster_table, summary
+from shoal.view.text import colour, moment, printable
+from shoal.view.traits import Centers, phrases
 
 _MOST_EVENTS = 6
 _TABLE_FRAME = 5  # lines around a table's rows: a gap, the source, the header, a rule, the summary
@@ -76,7 +76,7 @@ def plain_lines(update: Update) -> Iterator[str]:
     )
     traits = Centers.of(update).traits(3)
     for cluster in update.clusters:
-        described = json.dumps(describe(traits.get(cluster.id, [])), ensure_ascii=False)
+        described = json.dumps(", ".join(phrases(traits.get(cluster.id, []))), ensure_ascii=False)
         yield (
             f"{start} cluster={cluster.id} share={cluster.share:.4f} weight={cluster.weight:.1f} "
             f"radius={cluster.radius:.4g} traits={described}"

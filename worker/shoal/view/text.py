@@ -1,5 +1,6 @@
-"""Numbers, names and users' text as people read them."""
+"""Numbers, times, ids and users' text as people read them."""
 
+import colorsys
 import json
 import math
 from datetime import UTC, datetime
@@ -41,6 +42,14 @@ def moment(timestamp: float | None, pattern: str = "%Y-%m-%dT%H:%M:%SZ") -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def colour(cluster_id: int) -> str:
+    """Hues a golden angle apart, so that ids close in number differ most."""
+    hue = (212 + 137.508 * cluster_id) % 360 / 360
+    lightness = (0.52, 0.42, 0.58)[cluster_id % 3]
+    channels = colorsys.hls_to_rgb(hue, lightness, 0.58)
+    return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)
 
 
 def kept_fields(example: Example, limit: int) -> list[tuple[str, str]]:

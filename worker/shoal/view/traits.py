@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from shoal.formats.messages import Merged, Snapshot
 from shoal.view.text import number, printable
 
+_WEAKEST_TRAIT = 0.25  # of a cluster's strongest
+
 
 class Trait(Struct, frozen=True):
     """`contrast` is `value` less the mean of the `others`, in the units that the model compares."""
@@ -17,6 +19,16 @@ class Trait(Struct, frozen=True):
     value: str
     others: str | None
     contrast: float
+
+
+def phrases(traits: list[Trait]) -> list[str]:
+    """Such as `amount ↑ 912`: higher than in the other clusters. Weak traits are left out."""
+    return [
+        f"{trait.name} {'↑' if trait.contrast > 0 else '↓' if trait.contrast < 0 else '='} "
+        f"{trait.value}"
+        for trait in traits
+        if abs(trait.contrast) >= _WEAKEST_TRAIT * abs(traits[0].contrast)
+    ]
 
 
 @dataclass(frozen=True)
@@ -34,7 +46,7 @@ class Centers:
         placed = [cluster for cluster in snapshot.clusters if cluster.center]
         width = snapshot.dimensions or 0
         values = np.array([cluster.center for cluster in placed]).reshape(len(placed), width)
-        scales = np.ptp(values, axis=0) if placed else np.ones(width)
+        scales = np.array(snapshot.scales or [1.0] * width)
         return cls(
             ids=[cluster.id for cluster in placed],
             values=values,

@@ -1,6 +1,8 @@
 // The map: a bubble for each cluster, with an area by its weight and a trail where it has been.
 
 const TRAIL_LENGTH = 40;
+const MOST_CAPTIONS = 16;
+const MOST_OUTSIDE_LABELS = 40;
 
 class ClusterMap {
   #root = byId("map");
@@ -20,7 +22,7 @@ class ClusterMap {
     // The bubbles together cover about a tenth of the map, however many there are.
     const unit = Math.min(Math.sqrt((width * height) / 30), height / 8 / Math.sqrt(heaviest));
     const radius = (cluster) => Math.max(4, unit * Math.sqrt(cluster.share));
-    const [x, y] = this.#scales(scene, placed, width, height, unit * Math.sqrt(heaviest) + 8);
+    const [x, y] = this.#scales(scene, placed, width, height, unit * Math.sqrt(heaviest) + 18);
 
     fill(this.#root.querySelector(".axes"), placed.length ? this.#axes(scene, x, y, width, height) : []);
     this.#drawTrails(scene, placed, x, y);
@@ -89,6 +91,8 @@ class ClusterMap {
   #drawBubbles(scene, placed, chosen, locate) {
     const layer = this.#root.querySelector(".bubbles");
     const bubbles = new Map();
+    const discs = placed.map(locate);
+    const captions = [];
     for (const cluster of placed) {
       const { id, share, headline } = cluster;
       const bubble = this.#bubbles.get(id) ?? layer.appendChild(newBubble(id));
@@ -97,11 +101,15 @@ class ClusterMap {
         class: id === chosen ? "chosen" : "",
         style: { transform: `translate(${x}px, ${y}px)`, "--colour": scene.colours[id] },
       });
-      const [title, circle, label] = bubble.children;
+      const [title, circle, label, caption] = bubble.children;
       const fits = r >= 3 + 3.5 * String(id).length;
-      title.textContent = `Cluster ${id}, ${percent(share)}\n${headline}`;
+      title.textContent = `Cluster ${id}, ${percent(share)}\n${headline.join("\n")}`;
       set(circle, { r });
-      set(label, { y: fits ? 0 : -r - 9, class: fits || placed.length <= 40 ? "" : "crowded" });
+      set(label, { y: fits ? 0 : -r - 9, class: fits || placed.length <= MOST_OUTSIDE_LABELS ? "" : "crowded" });
+      const box = { x, y: y + r + 13, halfWidth: 3.2 * (headline[0]?.length ?? 0) };
+      set(caption, { y: r + 13, class: isClear(box, discs, captions) ? "caption" : "caption crowded" });
+      caption.textContent = headline[0] ?? "";
+      captions.push(box);
       bubbles.set(id, bubble);
     }
     for (const [id, bubble] of this.#bubbles) if (!bubbles.has(id)) bubble.remove();
@@ -114,7 +122,15 @@ class ClusterMap {
 }
 
 function newBubble(id) {
-  return svg("g", { "data-cluster": id }, svg("title"), svg("circle"), svg("text", {}, id));
+  return svg("g", { "data-cluster": id }, svg("title"), svg("circle"), svg("text", {}, id), svg("text"));
+}
+
+/** Whether a caption has room, among few clusters, without touching a bubble or another caption. */
+function isClear({ x, y, halfWidth }, discs, captions) {
+  const touchesDisc = ([a, b, r]) =>
+    Math.hypot(Math.max(Math.abs(a - x) - halfWidth, 0), Math.max(Math.abs(b - y) - 7, 0)) < r;
+  const touchesCaption = (other) => Math.abs(other.y - y) < 14 && Math.abs(other.x - x) < halfWidth + other.halfWidth;
+  return discs.length <= MOST_CAPTIONS && !discs.some(touchesDisc) && !captions.some(touchesCaption);
 }
 
 /** Keeps a range for as long as the values stay inside it and fill over half of it. */

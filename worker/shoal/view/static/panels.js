@@ -34,7 +34,7 @@ function drawList(scene, chosen) {
       badge(scene, id),
       html("span", { class: "meter" }, html("i", { style })),
       html("b", {}, percent(share)),
-      html("small", { title: headline }, headline),
+      html("small", { title: headline.join(", ") }, headline.join(", ")),
     );
   });
   fill(byId("clusters"), rows.length ? rows : [hint("No cluster has formed yet.")]);

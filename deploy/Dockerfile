@@ -1,0 +1,25 @@
+# From the repository's root: docker build -f deploy/Dockerfile -t shoal .
+FROM python:3.11-slim-bookworm AS base
+ENV PATH=/opt/shoal/bin:$PATH NUMBA_CACHE_DIR=/opt/shoal/compiled PYTHONUNBUFFERED=1
+
+FROM base AS build
+WORKDIR /src
+COPY pyproject.toml constraints.txt README.md ./
+COPY worker worker
+RUN python -m venv /opt/shoal \
+    && pip install --no-cache-dir -c constraints.txt '.[avro,protobuf,json-schema]'
+COPY deploy/with-cpu-level /opt/shoal/bin/
+# Compile for both levels that with-cpu-level can choose, so that no start has to.
+RUN for level in generic ""; do \
+        NUMBA_CPU_NAME=$level with-cpu-level python -c "import shoal.clustering as c; c.warm_up()" \
+            || exit; \
+    done \
+    && chmod -R a+rX /opt/shoal
+
+FROM base
+COPY --from=build /opt/shoal /opt/shoal
+ENV SHOAL_HTTP__HOST=0.0.0.0
+USER 10001:10001
+EXPOSE 9464 9465
+ENTRYPOINT ["with-cpu-level", "shoal"]
+CMD ["run"]
