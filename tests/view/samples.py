@@ -39,7 +39,9 @@ def event(kind, id_, other=None, *, fields=None, **overrides):
     defaults = {"topic": "orders", "partition": 0, "offset": 900, "timestamp": START + 5}
     figures = {"center": [0.0, 0.0], "radius": 0.5, "weight": 20.0, "share": 0.02}
     examples = [Example(offset=880, fields=fields or {})]
-    return Event(type=kind, id=id_, other=other, examples=examples, **figures, **defaults | overrides)
+    return Event(
+        type=kind, id=id_, other=other, examples=examples, **figures, **defaults | overrides
+    )
 
 
 def _fields(struct):

@@ -40,6 +40,8 @@ class History:
         # A restore publishes a snapshot again, and a reset counts from zero.
         while self._samples and self._samples[-1].vectors >= snapshot.vectors:
             self._samples.pop()
+        if snapshot.vectors == 0:
+            return
         serial = self._samples[-1].serial + 1 if self._samples else 0
         shares = {cluster.id: cluster.share for cluster in snapshot.clusters[:MOST_CLUSTERS]}
         self._samples.append(

@@ -24,10 +24,13 @@ class PageState(msgspec.Struct, frozen=True):
 
 
 def live_state(board: Board, wanted: str | None) -> PageState:
-    """The scene of the wanted source, or of the first while there is no such source."""
-    sources = list(board.snapshots())
-    shown = [wanted] if wanted in sources else sources[:1]
-    return PageState(sources, {name: board.scene(name) for name in shown if name}, board.notice)
+    """The scene of the wanted source, or else of the first that has learned anything."""
+    snapshots = board.snapshots()
+    if wanted is not None and wanted in snapshots:
+        shown = [wanted]
+    else:
+        shown = sorted(snapshots, key=lambda name: snapshots[name].vectors == 0)[:1]
+    return PageState(list(snapshots), {name: board.scene(name) for name in shown}, board.notice)
 
 
 def render_page(title: str, state: PageState | None) -> bytes:

@@ -35,7 +35,7 @@ function drawShares(scene, chosen, recentOnly) {
     return svg("polygon", attributes, svg("title", {}, `Cluster ${id}, now ${percent(shares.at(-1))}`));
   });
   const belowNoise = noise.slice(start).map((share) => 1 - share);
-  const ticks = single ? [] : (timed ? timeTicks : numberTicks)(span, width / 110);
+  const ticks = at.length < 2 ? [] : (timed ? timeTicks : numberTicks)(span, width / 110);
 
   fill(root, [
     svg("polygon", { points: band(belowNoise, at.map(() => 1)), class: "noise" }, svg("title", {}, "Noise")),
