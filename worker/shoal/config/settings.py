@@ -74,6 +74,11 @@ class InputSettings(Section):
         {}, repr=False, description="Passed to the Schema Registry client. `url` is required."
     )
 
+    @property
+    def extras(self) -> tuple[str, ...]:
+        """The paths that are read beside the vector."""
+        return (*self.keep, self.time) if self.time else tuple(self.keep)
+
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         if self.fields == []:

@@ -74,7 +74,8 @@ def ballot(document: Any, settings: InputSettings) -> Ballot:
             raise BadRecordError("not_a_number", "the array holds something other than numbers")
         if path:
             raise BadRecordError("no_vector", f"no array of numbers at {path!r}")
-        raise BadRecordError("no_vector", "no array of numbers, and no numbers but ids and times")
+        detail = "no numbers but ids and times; a number in quotes counts as text"
+        raise BadRecordError("no_vector", detail)
     return offer
 
 

@@ -16,18 +16,18 @@ _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 def shortened(fields: dict[str, Any], limit: int) -> dict[str, Any]:
     """The fields as plain JSON values, where one that is too long becomes text that ends in …"""
-    result = {}
-    for path, value in fields.items():
-        try:
-            encoded = _encode(value)
-            result[path] = msgspec.json.decode(encoded) if len(encoded) <= limit else None
-        except (RecursionError, msgspec.ValidationError):
-            result[path] = "…"
-            continue
-        if len(encoded) > limit:
-            text = value.encode() if isinstance(value, str) else encoded
-            result[path] = text[:limit].decode(errors="ignore") + "…"
-    return result
+    return {path: _shortened(value, limit) for path, value in fields.items()}
+
+
+def _shortened(value: Any, limit: int) -> Any:
+    try:
+        encoded = _encode(value)
+        if len(encoded) <= limit:
+            return value if type(value) is str else msgspec.json.decode(encoded)
+    except (RecursionError, msgspec.ValidationError):
+        return "…"
+    text = value.encode() if isinstance(value, str) else encoded
+    return text[:limit].decode(errors="ignore") + "…"
 
 
 def make_example(offset: int, key: bytes | None, kept: dict[str, Any]) -> Example:

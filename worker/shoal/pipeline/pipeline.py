@@ -203,7 +203,7 @@ class Pipeline:
 
     def _learn(self, records: Sequence[Record], batch: Batch, outputs: Outputs) -> None:
         if batch.times is None:
-            stamps = np.array([record.timestamp()[1] for record in records], np.float64)
+            stamps = np.fromiter([record.timestamp()[1] for record in records], np.int64)
             batch.times = np.where(stamps < 0, np.nan, stamps / 1000)[batch.sources]
         elif not self._warned_of_time and np.isnan(batch.times).any():
             self._warned_of_time = True

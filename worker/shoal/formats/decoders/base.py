@@ -42,7 +42,7 @@ class Decoder(ABC):
         """Read the records whose row a shortcut has left None, and make a batch of them all."""
         rejects: Rejects = {}
         read = _fields_reader(shape) if shape.fields else _array_reader(shape)
-        needs_documents = bool(self.settings.time or self.settings.keep)
+        needs_documents = bool(self.settings.extras)
         for position in [position for position, row in enumerate(rows) if row is None]:
             try:
                 document = self.parse(values[position])

@@ -74,7 +74,9 @@ class RowEncoder:
             if self._vector:
                 batch.rejects[position] = _GAP
         return [
-            nest({path: lookup(document, path) for path in self._extras()} | self._named(vector))
+            nest(
+                {path: lookup(document, path) for path in self._input.extras} | self._named(vector)
+            )
             for document, vector in zip(documents, batch.vectors.tolist(), strict=True)
         ]
 
@@ -97,13 +99,10 @@ class RowEncoder:
         for row in range(0, len(vectors), self._pack):
             yield positions[row], vectors[row : row + self._pack].tobytes()
 
-    def _extras(self) -> list[str]:
-        return [*self._input.keep, *filter(None, [self._input.time])]
-
     def _kinds(self) -> dict[str, Kind]:
         """What a new schema holds: the vector, the event time and the kept fields."""
         kinds: dict[str, Kind] = {}
-        for path in self._extras():
+        for path in self._input.extras:
             types = {type(lookup(document, path)) for document in self.file.sample} - {type(None)}
             is_number = bool(types) and types <= {int, float}
             kinds[path] = "long" if types == {int} else "double" if is_number else "string"

@@ -27,6 +27,7 @@ from shoal.formats.shape import Shape
 _BLOCK_BYTES = 1 << 20
 _FEWEST_BLOCK_LINES = 128
 _LARGEST_BLOCK_BYTES = 32 << 20
+_TOTALS = pa.array(["Total", "TOTAL", "total", "Totals", "Total:", "Grand Total", "Subtotal"])
 
 
 class CsvBlock(TableBlock):
@@ -156,6 +157,8 @@ class _Reader:
         positions = filled.cumsum() - 1
         broken = {int(positions[row]): _wrong_width(misfit) for row, misfit in misfits.items()}
         batch = batch if filled.all() else batch.filter(filled)
+        for row in np.flatnonzero(pc.is_in(batch.column(0), _TOTALS)).tolist():
+            broken[row] = BadRecordError("no_vector", "a row of totals")
         block = CsvBlock(self._offset, batch, lines[filled].tolist(), broken)
         block.decimal = self._layout.decimal
         self._offset += len(block)

@@ -38,6 +38,8 @@ class Layout(NamedTuple):
 
 def read_layout(path: Path, options: FileOptions) -> Layout:
     lines = _head(path)
+    if lines and lines[0].startswith("sep="):  # a hint for Excel
+        lines[0] = "\n"
     delimiter, rows = _split_best(lines)
     if not rows:
         raise InputError("is empty")
@@ -145,7 +147,7 @@ def _first_data_row(rows: list[Row], width: int) -> int:
 def _header_among(rows: list[Row], width: int) -> Row | None:
     """The fullest row in the last paragraph above the data. Whatever is above it is a title."""
     fitting = [row for row in rows if abs(len(row.cells) - width) <= (len(row.cells) > 1)]
-    fitting = [row for row in fitting if 2 * sum(map(bool, row.cells)) >= width] or fitting[-1:]
+    fitting = [row for row in fitting if 2 * sum(map(bool, row.cells)) >= width]
     starts = [at + 1 for at, (a, b) in enumerate(pairwise(fitting)) if b.line > a.last_line + 1]
     paragraph = fitting[starts[-1] if starts else 0 :]
     if width == 1:
@@ -174,7 +176,7 @@ def _names(header: Row | None, width: int, data: list[Row]) -> list[str]:
     if len(cells) > width and cells[0] == "#":
         cells = cells[1:]
     if len(cells) < width and any(row.cells[-1] for row in data):  # R leaves row names unnamed
-        cells = ["", *cells]
+        cells = ["column_1", *cells]
     names: dict[str, None] = {}
     for number, cell in enumerate([*cells, ""][:width], 1):
         name = cell or ("index" if number == 1 else f"column_{number}")

@@ -18,7 +18,7 @@ _MINUS = "\u2212"
 _CURRENCIES = "$€£¥"
 _PLAIN = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _NUMBER_LIKE = re.compile(
-    rf"[+\-{_MINUS}]?[{_CURRENCIES}]?[.,]?\d[\d.,{_SPACES}]*([eE][+-]?\d+)?[%{_CURRENCIES}]?"
+    rf"[(+\-{_MINUS}]?[{_CURRENCIES}]?[.,]?\d[\d.,{_SPACES}]*([eE][+-]?\d+)?[%{_CURRENCIES}]?[)-]?"
 )
 _EITHER_WAY = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")
 
@@ -72,6 +72,7 @@ def _read_dressed_numbers(cells: Any, decimal: str) -> tuple[NDArray[np.float64]
     is_gap = np.asarray(pc.is_in(text, pa.array(MISSING)))
     divisor = np.where(matches(text, "%$"), 100, 1)
     text = pc.replace_substring(text, _MINUS, "-")
+    text = pc.replace_substring_regex(text, r"^\((.+)\)$|^(.+)-$", r"-\1\2")  # as in accounts
     units = f"[{_SPACES}]?[%{_CURRENCIES}]$|^([+-]?)[{_CURRENCIES}][{_SPACES}]?"
     text = pc.replace_substring_regex(text, units, r"\1")
     separator = f"[{_SPACES}{'.' if decimal == ',' else ','}]"

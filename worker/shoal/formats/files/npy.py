@@ -26,7 +26,7 @@ class ArrayBlock(Block):
         return list(self._vectors[:limit].tolist())
 
     def decode(self, shape: Shape, settings: InputSettings) -> Batch:
-        if shape != Shape(self._vectors.shape[1]) or settings.time or settings.keep:
+        if shape != Shape(self._vectors.shape[1]) or settings.extras:
             return super().decode(shape, settings)
         return screen(Batch(self._vectors, np.arange(len(self))), shape)
 

@@ -17,7 +17,7 @@ from shoal.formats.shape import Shape
 
 
 class TableBlock(Block):
-    """`broken` rows could not be split into columns, and are null in all of them."""
+    """`broken` rows are bad whatever the shape."""
 
     def __init__(
         self,

@@ -1,0 +1,131 @@
+"""Fast ways from well-formed JSON to a vector's bytes, which make few Python objects.
+
+Each takes one record at a time, so no record can affect its neighbours, and gives None for a
+record that it has any doubt about. `documents` is filled with the values at the `extras` paths.
+"""
+
+import math
+import struct
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+import simdjson
+
+from shoal.formats.decoders.json_nesting import is_plain, is_too_deep
+from shoal.formats.decoders.registered import HEADER_BYTES
+from shoal.formats.paths import lookup, nest
+from shoal.formats.records import MAX_RECORD_BYTES
+from shoal.formats.shape import Shape
+
+_OPEN_ARRAY = ord("[")
+_DOUBTS = (ValueError, TypeError, LookupError, AttributeError, RuntimeError)
+
+
+def bare_arrays(values: Sequence[bytes], shape: Shape) -> list[Any]:
+    parse: Any = simdjson.Parser(MAX_RECORD_BYTES).parse
+    size = 8 * shape.dimensions
+    rows = []
+    for value in values:
+        try:
+            row = parse(value).as_buffer(of_type="d")
+            # as_buffer flattens nested arrays, so there must be no second bracket.
+            rows.append(row if row.size == size and not value.rfind(_OPEN_ARRAY) else None)
+        except _DOUBTS:
+            rows.append(None)
+    return rows
+
+
+def arrays_at_path(
+    values: Sequence[bytes], shape: Shape, extras: tuple[str, ...], documents: list[Any]
+) -> list[Any]:
+    parse: Any = simdjson.Parser(MAX_RECORD_BYTES).parse
+    pointer = "/" + shape.vector.replace("~", "~0").replace("/", "~1").replace(".", "/")
+    size = 8 * shape.dimensions
+    rows: list[Any] = [None] * len(values)
+    for position, value in enumerate(values):
+        try:
+            text = value if value[0] else value[HEADER_BYTES:]
+            document = parse(text)
+            row = document.at_pointer(pointer).as_buffer(of_type="d")
+            if row.size == size and len(value) <= MAX_RECORD_BYTES and is_plain(text):
+                if extras:
+                    documents[position] = {path: _pick(document, path) for path in extras}
+                rows[position] = row
+        except _DOUBTS:
+            pass
+        document = None  # the parser refuses to go on while its last document is in use
+    return rows
+
+
+def named_fields(
+    values: Sequence[bytes], shape: Shape, extras: tuple[str, ...], documents: list[Any]
+) -> list[Any]:
+    rows: list[Any] = [None] * len(values)
+    if not (typed := _typed_reader(shape.fields, extras)):
+        return rows
+    decode, pick = typed
+    width = shape.dimensions
+    pack = struct.Struct(f"{width}d").pack
+    for position, value in enumerate(values):
+        try:
+            text = value if value[0] else value[HEADER_BYTES:]
+            if len(value) > MAX_RECORD_BYTES or is_too_deep(text):
+                continue
+            numbers = pick(decode(text))
+        except _DOUBTS:
+            continue
+        if extras:
+            numbers, others = numbers[:width], numbers[width:]
+            documents[position] = dict(zip(extras, others, strict=True))
+        try:
+            rows[position] = pack(*numbers)
+        except struct.error:
+            rows[position] = pack(*[math.nan if number is None else number for number in numbers])
+    return rows
+
+
+@lru_cache(maxsize=64)
+def _typed_reader(
+    fields: tuple[str, ...], extras: tuple[str, ...]
+) -> tuple[Callable[[bytes], Any], Callable[[Any], tuple[Any, ...]]] | None:
+    """A decoder that skips all other keys, and a getter of the fields and then the extras."""
+    paths = (*fields, *extras)
+    parents = {path[:at] for path in paths for at, letter in enumerate(path) if letter == "."}
+    if len(paths) < 2 or not parents.isdisjoint(paths):
+        return None
+    attributes: dict[str, str] = {}
+    numeric = set(fields)
+
+    def struct_for(branch: dict[str, Any], above: str) -> Any:
+        members: list[Any] = []
+        for number, inner in enumerate(branch.values()):
+            name = f"member_{number}"
+            if isinstance(inner, dict):  # required, or a key such as "a.b" would pass for absent
+                members.append((name, struct_for(inner, f"{above}{name}.")))
+            else:
+                attributes[inner] = above + name
+                members.append((name, float | None if inner in numeric else Any, None))
+        keys = {member[0]: key for member, key in zip(members, branch, strict=True)}
+        return msgspec.defstruct("Fields", members, rename=keys, kw_only=True, gc=False)
+
+    try:
+        decoder = msgspec.json.Decoder(struct_for(nest({path: path for path in paths}), ""))
+    except (ValueError, RecursionError):  # msgspec takes no key with a quote or a backslash
+        return None
+    return decoder.decode, attrgetter(*[attributes[path] for path in paths])
+
+
+def _pick(document: Any, path: str) -> Any:
+    key, dot, _ = path.partition(".")
+    if dot and path not in document:
+        return lookup({key: _as_python(document[key])}, path)
+    return _as_python(document.get(path))
+
+
+def _as_python(value: Any) -> Any:
+    if isinstance(value, simdjson.Object):
+        return value.as_dict()
+    return value.as_list() if isinstance(value, simdjson.Array) else value
