@@ -1,7 +1,6 @@
 """Kafka clients built from the settings, and plain words for a cluster that cannot be used."""
 
 import logging
-import time
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -10,6 +9,7 @@ from confluent_kafka.admin import AdminClient
 
 from shoal.config import Settings
 from shoal.errors import SettingsError, ShoalError
+from shoal.monitoring.logs import Throttle
 
 log = logging.getLogger(__name__)
 
@@ -17,8 +17,9 @@ Client = TypeVar("Client")
 Config = Mapping[str, Any]
 
 CONNECT_TIMEOUT = 6.0
-_REPEAT_WARNING_AFTER = 60.0
 
+_NONE: Config = {}
+_PASSING = (KafkaError.LEADER_NOT_AVAILABLE, KafkaError.NOT_LEADER_FOR_PARTITION)
 _DEFAULTS = {
     "bootstrap.servers": "localhost:9092",
     "client.id": "shoal",
@@ -42,18 +43,24 @@ class Connection:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._last_error: KafkaError | None = None
-        self._warned_at: dict[int, float] = {}
+        self._warnings = Throttle(60)
         self._answered = False
-        self.admin = self._client(AdminClient, {}, {})
+        self.has_controller = False  # the embedded broker has none, and ignores admin calls
+        self.admin = self._client(AdminClient, _NONE, _NONE)
 
     @property
     def servers(self) -> str:
         return str({**_DEFAULTS, **self._settings.kafka}["bootstrap.servers"])
 
-    def producer(self, defaults: Config = {}, pinned: Config = {}) -> Producer:
+    @property
+    def transaction_timeout(self) -> float:
+        """Seconds. It is short because readers wait that long for a killed worker's transaction."""
+        return int(self._settings.kafka.get("transaction.timeout.ms", 20_000)) / 1000
+
+    def producer(self, defaults: Config = _NONE, pinned: Config = _NONE) -> Producer:
         return self._client(Producer, defaults, pinned)
 
-    def consumer(self, defaults: Config = {}, pinned: Config = {}) -> Consumer:
+    def consumer(self, defaults: Config = _NONE, pinned: Config = _NONE) -> Consumer:
         """It sees only committed records, and never commits by itself."""
         safe = {
             "group.id": self._settings.group,
@@ -66,12 +73,14 @@ class Connection:
     def partition_count(self, topic: str, timeout: float = CONNECT_TIMEOUT) -> int:
         """Also the first call to make: it names an unreachable broker or a missing topic."""
         try:
-            found = self.admin.list_topics(topic, timeout=timeout).topics[topic]
+            cluster = self.admin.list_topics(topic, timeout=timeout)
         except KafkaException as error:
             self.admin.poll(0)  # delivers the errors that say why
             cause = self._last_error or error.args[0]
             raise UnreachableError(f"cannot reach Kafka at {self.servers}: {cause.str()}") from None
         self._answered = True
+        self.has_controller |= cluster.controller_id in cluster.brokers
+        found = cluster.topics[topic]
         if found.error is None:
             return len(found.partitions)
         if found.error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
@@ -97,7 +106,9 @@ class Connection:
         try:
             return kind(config)
         except KafkaException as error:
-            raise SettingsError(f"kafka: {error.args[0].str()}") from None
+            cause = error.args[0].str().strip()
+            named = [f".{key}" for key in self._settings.kafka if f'"{key}"' in cause]
+            raise SettingsError(f"kafka{''.join(named[:1])}: {cause}") from None
         except (TypeError, ValueError) as error:
             raise SettingsError(f"kafka: {error}") from None
 
@@ -106,11 +117,5 @@ class Connection:
         if error.code() == KafkaError._ALL_BROKERS_DOWN:
             return
         self._last_error = error
-        now = time.monotonic()
-        last = self._warned_at.get(error.code())
-        if self._answered and (last is None or now - last > _REPEAT_WARNING_AFTER):
-            self._warned_at[error.code()] = now
+        if self._answered and self._warnings.allows(error.code()):
             log.warning("Kafka: %s", error.str())
-
-
-_PASSING = (KafkaError.LEADER_NOT_AVAILABLE, KafkaError.NOT_LEADER_FOR_PARTITION)

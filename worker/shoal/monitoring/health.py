@@ -1,5 +1,6 @@
 """The worker's pulse, and the HTTP server for /metrics, /healthz and /readyz."""
 
+import math
 import socket
 import threading
 import time
@@ -13,23 +14,31 @@ from prometheus_client import CollectorRegistry, MetricsHandler, disable_created
 from shoal.config.settings import HttpSettings
 from shoal.errors import ShoalError
 
-STUCK_AFTER = 120.0
-
 
 class Health:
     """Alive means that the loop turns, busy or idle. An outage of Kafka only ends readiness."""
 
-    def __init__(self) -> None:
+    def __init__(self, stuck_after: float) -> None:
+        self.stuck_after = stuck_after
         self.not_ready: str | None = "starting"
         self.beat()
 
     def beat(self) -> None:
         self._last_beat = time.monotonic()
 
+    @contextmanager
+    def excused(self) -> Iterator[None]:
+        """For work that always ends, however long it takes, such as compiling."""
+        self._last_beat = math.inf
+        yield
+        self.beat()
+
     @property
     def not_alive(self) -> str | None:
         silence = time.monotonic() - self._last_beat
-        return f"the loop has been stuck for {silence:.0f} s" if silence > STUCK_AFTER else None
+        return (
+            f"the loop has been stuck for {silence:.0f} s" if silence > self.stuck_after else None
+        )
 
 
 @contextmanager
@@ -69,7 +78,7 @@ def serve(http: HttpSettings, metrics: CollectorRegistry, health: Health) -> Ite
             "Choose another with --set http.port=N (0 takes any free port)"
         ) from None
     with server:
-        threading.Thread(target=server.serve_forever, name="http", daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.2], name="http", daemon=True).start()
         try:
             yield server.server_address[1]
         finally:

@@ -1,0 +1,75 @@
+"""The ACLs that shoal needs, and naming the one that is missing."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from confluent_kafka import KafkaError, KafkaException
+
+from shoal.config import Settings
+from shoal.errors import ShoalError
+from shoal.kafka.connection import CONNECT_TIMEOUT, Connection
+from shoal.kafka.topics import Found, worker_roles
+
+_SEE_CHECK = "`shoal check` lists them all"
+
+
+class Acl(NamedTuple):
+    """A transactional id is matched as a prefix, the others literally."""
+
+    resource: Literal["topic", "group", "transactional-id"]
+    name: str
+    operations: tuple[str, ...]
+
+
+def required(settings: Settings) -> list[Acl]:
+    """For `run`, `check` and `reset`. READ and WRITE imply DESCRIBE."""
+    acls = [Acl("topic", settings.input_topic, ("READ",))]
+    for role in worker_roles(settings):
+        read_back = ("READ",) if role in ("state", "snapshots", "events") else ()
+        acls.append(Acl("topic", settings.topic(role), (*read_back, "WRITE", "DESCRIBE_CONFIGS")))
+    return [
+        *acls,
+        Acl("group", settings.group, ("READ",)),
+        Acl("transactional-id", f"{settings.group}-", ("WRITE",)),
+    ]
+
+
+def to_manage_topics(settings: Settings) -> list[Acl]:
+    """ALTER lets the state topic grow with the input."""
+    return [
+        Acl("topic", settings.topic(role), ("CREATE", "ALTER") if role == "state" else ("CREATE",))
+        for role in worker_roles(settings)
+    ]
+
+
+def verify(settings: Settings, connection: Connection, topics: Mapping[str, Found]) -> None:
+    """Name a right that a worker lacks, before it would find out in the middle of a commit."""
+    state = settings.topic("state")
+    for name, topic in topics.items():
+        needed = ["READ"] if name == settings.input_topic else ["WRITE"]
+        for operation in ["READ", "WRITE"] if name == state else needed:
+            if topic.rights and operation not in (right.name for right in topic.rights):
+                raise ShoalError(f"missing ACL: {operation} on topic {name}; {_SEE_CHECK}")
+    answer = connection.admin.describe_consumer_groups(
+        [settings.group], include_authorized_operations=True, request_timeout=CONNECT_TIMEOUT
+    )[settings.group]
+    try:
+        rights = answer.result().authorized_operations
+        refused = bool(rights) and "READ" not in (right.name for right in rights)
+    except KafkaException as error:
+        refused = error.args[0].code() == KafkaError.GROUP_AUTHORIZATION_FAILED
+    if refused:
+        raise ShoalError(explain(KafkaError(KafkaError.GROUP_AUTHORIZATION_FAILED), settings))
+
+
+def explain(error: KafkaError, settings: Settings) -> str | None:
+    """Plain words for a refusal, or None if the error is not one."""
+    missing = {
+        KafkaError.GROUP_AUTHORIZATION_FAILED: f"READ on group {settings.group}",
+        KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED: (
+            f"WRITE on transactional ids with the prefix {settings.group}-"
+        ),
+        KafkaError.TOPIC_AUTHORIZATION_FAILED: error.str(),
+        KafkaError.CLUSTER_AUTHORIZATION_FAILED: error.str(),
+    }.get(error.code())
+    return missing and f"missing ACL: {missing}; {_SEE_CHECK}"

@@ -1,0 +1,43 @@
+"""Which of Kafka's errors pass. After any other, trying again would only repeat it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from confluent_kafka import KafkaError, KafkaException
+
+from shoal.config import Settings
+from shoal.errors import ShoalError
+from shoal.kafka import access
+
+_LASTING = {
+    KafkaError.INVALID_TRANSACTION_TIMEOUT: "lower kafka.transaction.timeout.ms",
+    KafkaError.INVALID_SESSION_TIMEOUT: "change kafka.session.timeout.ms",
+    KafkaError.INCONSISTENT_GROUP_PROTOCOL: "another program uses this group; pick another --name",
+    KafkaError.FENCED_INSTANCE_ID: "another worker has the same kafka.group.instance.id",
+    KafkaError.MSG_SIZE_TOO_LARGE: "raise the topic's max.message.bytes",
+    KafkaError.RECORD_LIST_TOO_LARGE: "raise the topic's segment.bytes",
+    KafkaError.INVALID_RECORD: "check the topic's cleanup.policy and validation rules",
+    KafkaError._UNSUPPORTED_FEATURE: "shoal needs the transactions of Kafka 2.5 or later",
+    # The client skips a batch that it cannot read, so going on would lose its records.
+    **dict.fromkeys(
+        (KafkaError._BAD_MSG, KafkaError._BAD_COMPRESSION, KafkaError._NOT_IMPLEMENTED),
+        "`shoal reset --keep-models --partition P --to OFFSET` moves past an unreadable batch",
+    ),
+}
+
+
+def raise_if_lasting(error: KafkaError, settings: Settings) -> None:
+    if refusal := access.explain(error, settings):
+        raise ShoalError(refusal) from None
+    if advice := _LASTING.get(error.code()):
+        raise ShoalError(f"{error.str()}; {advice}") from None
+
+
+@contextmanager
+def in_plain_words(settings: Settings) -> Iterator[None]:
+    """For work that is not tried again: any error of Kafka's becomes a `ShoalError`."""
+    try:
+        yield
+    except KafkaException as failure:
+        raise_if_lasting(failure.args[0], settings)
+        raise ShoalError(f"Kafka: {failure.args[0].str()}") from None

@@ -1,0 +1,172 @@
+"""Reading what has been committed: offsets, stretches of a topic, and the latest checkpoints."""
+
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+
+from confluent_kafka import IsolationLevel, KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
+from confluent_kafka.cimpl import OFFSET_SPEC_EARLIEST, OFFSET_SPEC_LATEST
+
+from shoal.errors import ShoalError, StateError
+from shoal.kafka import checkpoint
+from shoal.kafka.connection import CONNECT_TIMEOUT, Connection, UnreachableError
+
+Offsets = dict[int, int]
+
+_FIRST_WINDOW = 32
+_BROKER_SWEEP = 10.0  # how often a broker looks for transactions that timed out
+_MARGIN = 20.0
+_SILENCE = 30.0
+
+
+class Reader:
+    """`keep_going` is called at every wait, and may raise to give up."""
+
+    def __init__(
+        self, connection: Connection, keep_going: Callable[[], None] = lambda: None
+    ) -> None:
+        self._connection = connection
+        self._keep_going = keep_going
+        self._patience = connection.transaction_timeout + _BROKER_SWEEP + _MARGIN
+        self.consumer = connection.consumer(
+            {"queued.max.messages.kbytes": 16_384},
+            {
+                "enable.partition.eof": True,
+                "auto.offset.reset": "earliest",
+                "fetch.wait.max.ms": 10,
+                "fetch.queue.backoff.ms": 10,
+            },
+        )
+
+    def committed(self, topic: str, partitions: Collection[int]) -> Offsets:
+        """The group's offsets, where it has any. Waits for transactions that hold new ones."""
+        wanted = [TopicPartition(topic, partition) for partition in partitions]
+        for _ in self._attempts(f"a transaction with offsets for {topic}"):
+            found = self.consumer.committed(wanted, CONNECT_TIMEOUT)
+            errors = [each.error for each in found if each.error]
+            if not errors:
+                break
+            if errors[0].code() != KafkaError.UNSTABLE_OFFSET_COMMIT:
+                raise KafkaException(errors[0])
+        return {each.partition: each.offset for each in found if each.offset >= 0}
+
+    def earliest(self, topic: str, partitions: Collection[int]) -> Offsets:
+        return self._offsets(topic, partitions, OFFSET_SPEC_EARLIEST)
+
+    def latest(self, topic: str, partitions: Collection[int]) -> Offsets:
+        """High watermarks, which count the records of open transactions."""
+        return self._offsets(topic, partitions, OFFSET_SPEC_LATEST)
+
+    def stable(self, topic: str, partitions: Collection[int]) -> Offsets:
+        """Where the first open transaction starts, or else the high watermark."""
+        return self._offsets(topic, partitions, OFFSET_SPEC_LATEST, IsolationLevel.READ_COMMITTED)
+
+    def at_time(self, topic: str, partitions: Collection[int], seconds: float) -> Offsets:
+        """The first record at or after that time, or -1."""
+        return self._offsets(topic, partitions, max(0, round(seconds * 1000)))
+
+    def settled(self, topic: str, partitions: Collection[int]) -> Offsets:
+        """High watermarks, once every transaction that began below them has ended."""
+        ends = self.latest(topic, partitions)
+        for _ in self._attempts(f"a transaction on {topic}"):
+            if all(offset >= ends[p] for p, offset in self.stable(topic, partitions).items()):
+                break
+        return ends
+
+    def everything(self, topic: str) -> Iterator[Message]:
+        partitions = range(self._connection.partition_count(topic))
+        ends, starts = self.settled(topic, partitions), self.earliest(topic, partitions)
+        return self.scan(topic, {p: range(starts[p], ends[p]) for p in partitions})
+
+    def scan(self, topic: str, stretches: Mapping[int, range]) -> Iterator[Message]:
+        """The records at those offsets. Any offset may be a marker, aborted or compacted away."""
+        ends = {p: stretch.stop for p, stretch in stretches.items() if stretch}
+        self.consumer.assign([TopicPartition(topic, p, stretches[p].start) for p in ends])
+        heard = time.monotonic()
+        while ends:
+            self._keep_going()
+            record = self.consumer.poll(0.1)
+            if record is None:
+                if time.monotonic() - heard > _SILENCE:
+                    raise UnreachableError(f"Kafka sends nothing from {topic}")
+                continue
+            heard = time.monotonic()
+            error, partition, offset = record.error(), record.partition(), record.offset() or 0
+            if error and error.code() != KafkaError._PARTITION_EOF:
+                raise KafkaException(error)
+            if partition is None or partition not in ends:
+                continue
+            if offset >= ends[partition]:
+                del ends[partition]
+                self.consumer.incremental_unassign([TopicPartition(topic, partition)])
+            elif not error:
+                yield record
+
+    def checkpoints(self, topic: str, partitions: Collection[int]) -> dict[int, checkpoint.Records]:
+        """For each partition, the latest records that `checkpoint.read` needs.
+
+        It reads backwards in growing windows, so it rarely reads more than the last commit.
+        """
+        ends, starts = self.settled(topic, partitions), self.earliest(topic, partitions)
+        latest: dict[int, checkpoint.Records] = {p: {} for p in partitions}
+        width = _FIRST_WINDOW
+        while ends:
+            windows = {p: range(max(starts[p], end - width), end) for p, end in ends.items()}
+            older: dict[int | None, dict[bytes, bytes | None]] = {p: {} for p in windows}
+            for record in self.scan(topic, windows):
+                older[record.partition()][record.key() or b""] = record.value()
+            for p, window in windows.items():
+                latest[p] = {**older[p], **latest[p]}
+                ends[p] = window.start
+                if window.start <= starts[p] or _is_enough(p, latest[p]):
+                    del ends[p]
+            width *= 4
+        return latest
+
+    def _offsets(
+        self,
+        topic: str,
+        partitions: Collection[int],
+        moment: int,
+        isolation: IsolationLevel = IsolationLevel.READ_UNCOMMITTED,
+    ) -> Offsets:
+        which = OffsetSpec(moment)  # type: ignore[abstract]
+        answers = self._connection.admin.list_offsets(
+            {TopicPartition(topic, partition): which for partition in partitions},
+            isolation_level=isolation,
+            request_timeout=CONNECT_TIMEOUT,
+        )
+        return {asked.partition: answer.result().offset for asked, answer in answers.items()}
+
+    def _attempts(self, awaited: str) -> Iterator[None]:
+        deadline = time.monotonic() + self._patience
+        while True:
+            late = time.monotonic() > deadline  # the last attempt starts after the deadline
+            self._keep_going()
+            yield
+            if late:
+                raise ShoalError(
+                    f"{awaited} has been open for over {self._patience:.0f} s. "
+                    "Kafka's `kafka-transactions.sh find-hanging` shows whose it is"
+                )
+            time.sleep(0.1)
+
+
+@contextmanager
+def reading(
+    connection: Connection, keep_going: Callable[[], None] = lambda: None
+) -> Iterator[Reader]:
+    reader = Reader(connection, keep_going)
+    with reader.consumer:
+        yield reader
+
+
+def _is_enough(partition: int, latest: checkpoint.Records) -> bool:
+    try:
+        checkpoint.read(partition, latest)
+    except checkpoint.IncompleteError:
+        return False
+    except StateError:
+        return True  # no earlier record can mend it
+    return checkpoint.head_key(partition) in latest

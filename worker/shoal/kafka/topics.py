@@ -1,0 +1,185 @@
+"""The topics that shoal writes: what they should be, and making sure that they are."""
+
+import logging
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from confluent_kafka import KafkaError, KafkaException, TopicCollection
+from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AclOperation,
+    ConfigResource,
+    ResourceType,
+)
+from confluent_kafka.cimpl import NewPartitions, NewTopic
+
+from shoal.config import OutputTopic, Settings
+from shoal.errors import ShoalError
+from shoal.kafka.connection import CONNECT_TIMEOUT, Connection, MissingTopicError
+
+log = logging.getLogger(__name__)
+
+LARGEST_MESSAGE = 32 * 2**20  # 256 centres of 4,096 numbers, as JSON
+_KAFKA_DEFAULT_LIMIT = 1_000_000
+_APPEAR_TIMEOUT = 30.0
+
+_LARGE = {"max.message.bytes": str(LARGEST_MESSAGE), "segment.bytes": str(2 * LARGEST_MESSAGE)}
+# Only closed segments are compacted, so segments stay small.
+_COMPACT = {"cleanup.policy": "compact", "segment.ms": "600000"}
+_FOR_EVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
+_CONFIGS: dict[OutputTopic, dict[str, str]] = {
+    "state": _COMPACT | {"segment.bytes": str(16 * 2**20)},
+    "snapshots": _COMPACT | _LARGE,
+    "events": _FOR_EVER,
+    "assignments": {"cleanup.policy": "delete"} | _LARGE,
+    "dead_letters": {"cleanup.policy": "delete"} | _LARGE,
+    "merged": _COMPACT | _LARGE,
+    "merged_events": _FOR_EVER,
+}
+_ESSENTIAL = ("cleanup.policy", "retention.ms", "retention.bytes")  # the rest is only tuning
+_REFUSED_CONFIG = (KafkaError.POLICY_VIOLATION, KafkaError.INVALID_CONFIG)
+
+
+class Spec(NamedTuple):
+    role: OutputTopic
+    name: str
+    partitions: int
+    config: dict[str, str]
+
+
+class Found(NamedTuple):
+    """A topic as it is now. The id and the rights are None where the broker does not say."""
+
+    partitions: int
+    id: str | None = None
+    rights: list[AclOperation] | None = None
+
+
+def worker_roles(settings: Settings) -> list[OutputTopic]:
+    roles: list[OutputTopic] = ["state", "snapshots", "events", "dead_letters"]
+    return [*roles, "assignments"] if settings.output.assignments else roles
+
+
+def specs(settings: Settings, roles: Iterable[OutputTopic], input_partitions: int) -> list[Spec]:
+    return [
+        Spec(
+            role,
+            settings.topic(role),
+            input_partitions if role in ("state", "assignments") else 1,
+            _CONFIGS[role],
+        )
+        for role in roles
+    ]
+
+
+class Topics:
+    """`limits` holds the largest message that each prepared topic takes, in bytes."""
+
+    def __init__(self, settings: Settings, connection: Connection) -> None:
+        self._settings = settings
+        self._connection = connection
+        self._admin = connection.admin
+        self.limits: dict[str, int] = {}
+
+    def prepare(self, wanted: Iterable[Spec]) -> None:
+        """Create what is missing, if allowed, and refuse a topic that would lose state."""
+        for spec in wanted:
+            if not self.exists(spec.name):
+                self._create(spec)
+            self.verify(spec)
+
+    def exists(self, name: str) -> bool:
+        try:
+            self._connection.partition_count(name)
+        except MissingTopicError:
+            return False
+        return True
+
+    def verify(self, spec: Spec) -> None:
+        config = self._config(spec.name)
+        self.limits[spec.name] = int(config.get("max.message.bytes", _KAFKA_DEFAULT_LIMIT))
+        for key, wanted in _essential(spec).items():
+            if (actual := config.get(key, wanted)) == wanted:
+                continue
+            fault = f"topic {spec.name} has {key}={actual}, and should have {key}={wanted}"
+            if spec.role == "state":
+                raise ShoalError(f"{fault}: as it is, Kafka would delete checkpoints")
+            if spec.role not in ("assignments", "dead_letters"):
+                log.warning("%s, or late readers will miss part of the picture", fault)
+
+    def describe(self, *names: str) -> dict[str, Found]:
+        if not self._connection.has_controller:
+            return {name: Found(self._connection.partition_count(name)) for name in names}
+        self._admin.poll(0)
+        answers = self._admin.describe_topics(
+            TopicCollection(list(names)),
+            include_authorized_operations=True,
+            request_timeout=CONNECT_TIMEOUT,
+        )
+        found = {}
+        for name, answer in answers.items():
+            if answer.exception():
+                self._connection.partition_count(name)  # raises the cause in plain words
+            topic = answer.result()
+            topic_id = str(topic.topic_id) if topic.topic_id.get_most_significant_bits() else None
+            found[name] = Found(len(topic.partitions), topic_id, topic.authorized_operations)
+        return found
+
+    def grow(self, name: str, partitions: int) -> None:
+        """Add partitions if that is allowed. The caller looks at what came of it."""
+        if not self._settings.topics.manage:
+            return
+        request = [NewPartitions(name, partitions)]
+        answer = self._admin.create_partitions(request, request_timeout=CONNECT_TIMEOUT)[name]
+        if answer.exception() is None:
+            log.info("Grew %s to %d partitions", name, partitions)
+            self._await(name, partitions)
+
+    def _create(self, spec: Spec) -> None:
+        ask = "`shoal check` prints what to ask an administrator for"
+        if not self._settings.topics.manage:
+            raise ShoalError(f"topic {spec.name} does not exist and topics.manage is false; {ask}")
+        error = self._request(spec, spec.config)
+        if error and error.code() in _REFUSED_CONFIG:  # hosted clusters limit sizes and segments
+            error = self._request(spec, _essential(spec))
+        if error is None:
+            log.info("Created topic %s", spec.name)
+        elif error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+            raise ShoalError(f"missing ACL: CREATE on topic {spec.name}; {ask}")
+        elif error.code() != KafkaError.TOPIC_ALREADY_EXISTS:  # another worker was first
+            raise ShoalError(f"cannot create topic {spec.name}: {error.str()}")
+        self._await(spec.name, 1)
+
+    def _request(self, spec: Spec, config: dict[str, str]) -> KafkaError | None:
+        replicas = self._settings.topics.replication_factor or -1
+        topic = NewTopic(spec.name, spec.partitions, replicas, config=config)
+        try:
+            self._admin.create_topics([topic], request_timeout=_APPEAR_TIMEOUT)[spec.name].result()
+        except KafkaException as failure:
+            error: KafkaError = failure.args[0]
+            return error
+        return None
+
+    def _await(self, name: str, partitions: int) -> None:
+        """Brokers hear of a change a moment after the controller."""
+        deadline = time.monotonic() + _APPEAR_TIMEOUT
+        while not self.exists(name) or self._connection.partition_count(name) < partitions:
+            if time.monotonic() > deadline:
+                raise ShoalError(f"topic {name} was made, but does not appear")
+            time.sleep(0.05)
+
+    def _config(self, name: str) -> dict[str, str]:
+        """Empty if the broker refuses or does not answer."""
+        if not self._connection.has_controller:
+            return {}
+        resource = ConfigResource(ResourceType.TOPIC, name)
+        answer = self._admin.describe_configs([resource], request_timeout=CONNECT_TIMEOUT)[resource]
+        try:
+            return {key: entry.value for key, entry in answer.result().items()}
+        except KafkaException as error:
+            log.warning("Cannot verify the settings of %s: %s", name, error.args[0].str())
+            return {}
+
+
+def _essential(spec: Spec) -> dict[str, str]:
+    return {key: value for key, value in spec.config.items() if key in _ESSENTIAL}

@@ -1,0 +1,144 @@
+"""The transactional producer. Whatever is sent takes effect with `commit`, or never.
+
+There is one way to recover from any failure: `restart`. A new producer with the same id makes
+Kafka finish or abort the old one's transaction, after which the topics hold the truth.
+"""
+
+import logging
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from uuid import uuid4
+
+from confluent_kafka import KafkaError, KafkaException, Message, Producer, TopicPartition
+
+from shoal.config import Settings
+from shoal.kafka.connection import Connection
+from shoal.kafka.topics import LARGEST_MESSAGE
+
+log = logging.getLogger(__name__)
+
+Headers = list[tuple[str, str | bytes | None]]
+
+_FRAMING = 512  # what Kafka adds around a lone record, generously
+_SMALLEST_LIMIT = 16_384
+_DEFAULTS = {
+    "compression.type": "lz4",
+    "linger.ms": 50,  # a commit does not wait for it
+    "partitioner": "murmur2_random",  # as Java's clients
+    "queue.buffering.max.kbytes": 2 * LARGEST_MESSAGE // 1024,
+    "retry.backoff.ms": 20,
+}
+
+
+class Transactions:
+    """`limits` gives the largest message of each topic that will be written."""
+
+    def __init__(
+        self, settings: Settings, connection: Connection, limits: Mapping[str, int]
+    ) -> None:
+        self._connection = connection
+        self._id = f"{settings.group}-{uuid4()}"
+        self._largest = int(settings.kafka.get("message.max.bytes", LARGEST_MESSAGE))
+        self._limits = {topic: min(limit, self._largest) for topic, limit in limits.items()}
+        self._timeout = connection.transaction_timeout
+        self._began: float | None = None
+        self._undelivered: tuple[str, KafkaError] | None = None
+        self._producer = self._new_producer()
+
+    @property
+    def is_open(self) -> bool:
+        return self._began is not None
+
+    @property
+    def is_old(self) -> bool:
+        """Time to commit, whatever the interval, or the broker may abort it first."""
+        return self._began is not None and time.monotonic() - self._began > self._timeout / 4
+
+    def room(self, topic: str) -> int:
+        """The most bytes of key, value and headers in one message."""
+        return self._limits[topic] - _FRAMING
+
+    def restart(self) -> None:
+        self._producer.purge(blocking=False)
+        self._began = self._undelivered = None
+        self._producer = self._new_producer()
+
+    def send(
+        self,
+        topic: str,
+        records: Iterable[tuple[bytes | None, bytes | None]],
+        partition: int = -1,
+        headers: Headers | None = None,
+    ) -> None:
+        """Send keys and values. A full queue is waited for, which keeps memory flat."""
+        self._begin()
+        produce = self._producer.produce
+        try:
+            for key, value in records:
+                while True:
+                    try:
+                        produce(topic, value, key, partition, None, None, 0, headers)
+                        break
+                    except BufferError:
+                        self._producer.poll(0.05)
+            self._producer.poll(0)
+        except KafkaException as error:
+            raise self._cause(error) from None
+
+    def commit(self, offsets: list[TopicPartition], membership: object) -> None:
+        """Kafka refuses the offsets, and so all else, if `membership` is out of date."""
+        self._begin()
+        try:
+            self._producer.send_offsets_to_transaction(offsets, membership, self._timeout)
+            self._producer.commit_transaction(self._timeout)
+        except KafkaException as error:
+            raise self._cause(error) from None
+        self._began = None
+
+    def abort(self) -> None:
+        """Only an attempt, to spare readers the wait. Nothing can be sent until `restart`."""
+        if self.is_open:
+            self._began = None
+            with suppress(KafkaException):
+                self._producer.abort_transaction(2)
+
+    def _begin(self) -> None:
+        if self._began is None:
+            self._producer.begin_transaction()
+            self._began = time.monotonic()
+
+    def _new_producer(self) -> Producer:
+        batch_size = min([1_000_000, *map(self.room, self._limits)])
+        producer = self._connection.producer(
+            _DEFAULTS | {"batch.size": batch_size},
+            {
+                "transactional.id": self._id,
+                "transaction.timeout.ms": round(self._timeout * 1000),
+                "message.max.bytes": self._largest,
+                "delivery.report.only.error": True,
+                "on_delivery": self._on_failed_delivery,
+            },
+        )
+        for topic in self._limits:  # or the first write waits for the client's next look, 1 s
+            producer.list_topics(topic, self._timeout)
+        producer.init_transactions(self._timeout)
+        return producer
+
+    def _on_failed_delivery(self, error: KafkaError, record: Message) -> None:
+        purged = error.code() in (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)
+        if self._undelivered is None and not purged:
+            self._undelivered = record.topic() or "", error
+
+    def _cause(self, failure: KafkaException) -> KafkaException:
+        """A failed delivery shows at the next call, as an error that does not name it."""
+        self._producer.poll(0)
+        if self._undelivered is None:
+            return failure
+        topic, error = self._undelivered
+        code = error.code()
+        if code == KafkaError.MSG_SIZE_TOO_LARGE and self._limits[topic] > _SMALLEST_LIMIT:
+            self._limits[topic] //= 2
+            log.warning("Messages to %s now stay under %d bytes", topic, self._limits[topic])
+            code = KafkaError._RETRY
+        return KafkaException(KafkaError(code, f"cannot write to {topic}: {error.str()}"))

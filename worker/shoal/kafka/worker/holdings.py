@@ -1,0 +1,121 @@
+"""The partitions that a worker holds, from a restore to the next rebalance or failure.
+
+Invariants:
+- The outputs, checkpoints and offsets of the same records share one transaction.
+- Every partition written for adds its offset, since offsets are what Kafka fences.
+- Nothing is written until the input has been seen to be in the configured format.
+"""
+
+import logging
+from collections.abc import Iterable, Mapping
+
+from confluent_kafka import TopicPartition
+
+from shoal.config import Settings
+from shoal.errors import InputError
+from shoal.kafka.publisher import Publisher
+from shoal.kafka.topics import Found
+from shoal.kafka.transactions import Transactions
+from shoal.kafka.worker.partition import Partition
+from shoal.kafka.worker.restore import reset_command
+from shoal.kafka.worker.source import Batch, Source
+
+log = logging.getLogger(__name__)
+
+_FAILURES_TO_STOP = 100
+
+
+class Holdings:
+    """`topics` is how they stood at the restore. `dirty` is true with uncommitted records."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        source: Source,
+        transactions: Transactions,
+        topics: Mapping[str, Found],
+        partitions: list[Partition],
+    ) -> None:
+        self.topics = topics
+        self.dirty = False
+        self._settings = settings
+        self._source = source
+        self._membership = source.membership
+        self._transactions = transactions
+        self._publisher = Publisher(settings, transactions, topics)
+        self._partitions = partitions
+        self._by_number = {each.number: each for each in partitions}
+        self._format_proved = any(each.has_state for each in partitions)
+        self._warned_of_format = False
+        self._fetch(partitions)
+
+    def learn(self, batch: Batch) -> None:
+        fed = [self._by_number[number] for number in batch.records]
+        for each in fed:
+            self.dirty = True
+            each.process(batch.records[each.number])
+        for number, end in batch.ends.items():
+            self._by_number[number].reach_end(end)
+        if any(each.stalled for each in fed):
+            self._fetch(each for each in self._partitions if not each.stalled)
+        if self._prove_format():
+            for each in fed:
+                each.send_outputs(self._publisher)
+
+    def retry_stalled(self) -> None:
+        if any(each.stalled for each in self._partitions):
+            self._fetch(self._partitions)
+
+    def prepare(self, *, last: bool) -> list[Partition]:
+        """Send all that is due, and return the partitions that `commit` must then cover."""
+        for each in self._partitions:
+            if each.at_end:
+                each.release()
+        if not (self._prove_format() or self._is_blank()):
+            return []
+        for each in self._partitions:
+            each.send_outputs(self._publisher)
+        return [each for each in self._partitions if each.send_state(self._publisher, last=last)]
+
+    def commit(self, written: list[Partition]) -> None:
+        topic = self._settings.input_topic
+        offsets = [TopicPartition(topic, p.number, p.pipeline.next_offset) for p in written]
+        self._transactions.commit(offsets, self._membership)
+        self.dirty = False
+        for each in written:
+            each.report_commit()
+
+    def report_lag(self) -> None:
+        for each in self._partitions:
+            each.report_lag(self._source.high_watermark(each.number))
+
+    def _fetch(self, partitions: Iterable[Partition]) -> None:
+        self._source.fetch({each.number: each.pipeline.next_offset for each in partitions})
+
+    def _prove_format(self) -> bool:
+        """True once any vector has been learned. Raises if the first records have all failed."""
+        if self._format_proved:
+            return True
+        pipelines = [each.pipeline for each in self._partitions]
+        too_many = sum(each.failures for each in pipelines) >= _FAILURES_TO_STOP
+        self._format_proved = any(p.has_learned or (too_many and p.held_back) for p in pipelines)
+        failed = [(p.partition, p.first_failure) for p in pipelines if p.first_failure]
+        if self._format_proved or not failed:
+            return self._format_proved
+        partition, letter = failed[0]
+        cause = f"partition {partition}, offset {letter.record.offset()}: {letter.detail}"
+        if too_many:
+            raise InputError(
+                f"the first {_FAILURES_TO_STOP} records of {self._settings.input_topic} all fail "
+                f"as {self._settings.input.format}, so nothing was committed.\n  At {cause}\n"
+                "  Check input.format, input.vector and input.fields; `shoal check` tries them.\n"
+                f"  To start after these records: {reset_command(self._settings, '--to latest')}"
+            )
+        if not self._warned_of_format:
+            log.warning("Nothing is committed until a record can be read. At %s", cause)
+            self._warned_of_format = True
+        return False
+
+    def _is_blank(self) -> bool:
+        """With all input read and nothing failed, there is no format to be wrong about."""
+        return all(each.at_end and not each.pipeline.failures for each in self._partitions)

@@ -1,0 +1,122 @@
+"""One restored partition: what it has still to publish, and when.
+
+It takes each write for done at once. That is safe, because a failed commit drops this object.
+"""
+
+import time
+from collections.abc import Sequence
+
+from confluent_kafka import Message
+
+from shoal.errors import RegistryUnavailableError
+from shoal.kafka.checkpoint import Checkpoint
+from shoal.kafka.publisher import Publisher
+from shoal.kafka.worker.restore import Restored
+from shoal.monitoring.partition import PartitionMonitor
+
+_SNAPSHOT_BYTES_PER_SECOND = 10_000
+_LONGEST_SNAPSHOT_WAIT = 60.0
+
+
+def snapshot_wait(size: int) -> float:
+    """Seconds that the next snapshot waits after one of this size."""
+    return min(size // _SNAPSHOT_BYTES_PER_SECOND, _LONGEST_SNAPSHOT_WAIT)
+
+
+class Partition:
+    """`has_state` is false until a record has been read, so that any settings can still apply.
+
+    `stalled` means that records were turned away for want of the registry: fetch them again.
+    """
+
+    def __init__(
+        self, restored: Restored, topic: str, topic_id: str | None, monitor: PartitionMonitor
+    ) -> None:
+        saved = restored.checkpoint
+        self.pipeline = restored.pipeline
+        self.number = self.pipeline.partition
+        self.at_end = self.pipeline.next_offset >= restored.end
+        self.has_state = bool(saved and saved.state)
+        self.stalled = False
+        self._end = restored.end
+        self._topic, self._topic_id = topic, topic_id
+        self._stored = saved.state if saved else b""
+        self._checkpoint_owed = saved is None
+        self._snapshot_owed = True
+        self._snapshot_after = 0.0
+        self._record_time: float | None = None
+        self._monitor = monitor
+        monitor.start(self.pipeline.stats())
+
+    def process(self, records: Sequence[Message]) -> None:
+        self.at_end = False
+        milliseconds = records[-1].timestamp()[1]
+        self._record_time = milliseconds / 1000 if milliseconds >= 0 else None
+        try:
+            self.pipeline.process(records)
+        except RegistryUnavailableError as error:
+            self.stalled = True
+            self._monitor.registry_failed(error)
+            return
+        self.stalled, self.has_state = False, True
+        self._changed()
+        self._monitor.read(len(records))
+
+    def reach_end(self, offset: int) -> None:
+        """Step past trailing markers, or lag tools would see a lag that never clears."""
+        self.at_end = not self.stalled
+        if self.at_end and offset > self.pipeline.next_offset:
+            self.pipeline.next_offset = offset
+            self._changed()
+
+    def release(self) -> None:
+        """Stop waiting for more records to infer the input's shape from."""
+        try:
+            if self.pipeline.held_back and self.pipeline.release():
+                self._changed()
+                self._monitor.read(0)
+        except RegistryUnavailableError as error:
+            self._monitor.registry_failed(error)
+
+    def send_outputs(self, publisher: Publisher) -> None:
+        outputs = self.pipeline.drain()
+        self._monitor.drained(outputs)
+        if outputs.events:
+            publisher.events(self.number, outputs.events)
+            self._snapshot_after = 0.0
+        if outputs.assignments:
+            publisher.assignments(self.number, outputs.assignments)
+        if outputs.dead_letters:
+            publisher.dead_letters(self.number, outputs.dead_letters)
+
+    def send_state(self, publisher: Publisher, *, last: bool) -> bool:
+        """Send the checkpoint and the snapshot that are due. True if there was either."""
+        now = time.monotonic()
+        snapshot_due = self._snapshot_owed and (last or now >= self._snapshot_after)
+        checkpoint_due = self._checkpoint_owed
+        if checkpoint_due:
+            new = Checkpoint(
+                topic=self._topic,
+                topic_id=self._topic_id,
+                next_offset=self.pipeline.next_offset,
+                next_id=self.pipeline.model.next_id,
+                state=self.pipeline.state() if self.has_state else b"",
+            )
+            self._monitor.checkpoint_sent(publisher.checkpoint(self.number, new, self._stored))
+            self._stored, self._checkpoint_owed = new.state, False
+        if snapshot_due:
+            size, truncated = publisher.snapshot(self.pipeline.snapshot())
+            self._monitor.snapshot_sent(size, truncated)
+            self._snapshot_owed, self._snapshot_after = False, now + snapshot_wait(size)
+        return checkpoint_due or snapshot_due
+
+    def report_commit(self) -> None:
+        self._monitor.committed(self.pipeline.stats(), len(self._stored))
+
+    def report_lag(self, high_watermark: int) -> None:
+        self._end = max(self._end, high_watermark)
+        behind = max(0, self._end - self.pipeline.next_offset)
+        self._monitor.lag(behind, None if self.at_end or not behind else self._record_time)
+
+    def _changed(self) -> None:
+        self._checkpoint_owed = self._snapshot_owed = True

@@ -1,0 +1,129 @@
+"""From what Kafka holds to a pipeline that goes on exactly where the last commit ended.
+
+Whatever does not add up stops the worker, with the `shoal reset` that mends it.
+"""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from shoal.config import Settings
+from shoal.errors import StateError
+from shoal.formats.decoders import Registry
+from shoal.kafka import checkpoint
+from shoal.kafka.checkpoint import Checkpoint
+from shoal.kafka.reader import Reader
+from shoal.pipeline import Pipeline
+
+Way = tuple[str, str]  # an aim, and the options of `shoal reset` that reach it
+
+_AGAIN: Way = "start all models again", ""
+
+
+class Restored(NamedTuple):
+    """`checkpoint` is None for a partition that starts anew. `end` is the input's."""
+
+    pipeline: Pipeline
+    checkpoint: Checkpoint | None
+    end: int
+
+
+class OvertakenError(Exception):
+    """Another worker committed while this one was reading, so this one is no longer the owner."""
+
+
+class _MismatchError(Exception):
+    def __init__(self, cause: object, *ways: Way) -> None:
+        super().__init__(cause)
+        self.ways = ways
+
+
+def restore(
+    settings: Settings,
+    reader: Reader,
+    partitions: Collection[int],
+    topic_id: str | None,
+    registry: Registry | None,
+) -> list[Restored]:
+    topic = settings.input_topic
+    committed = reader.committed(topic, partitions)  # first, since it waits for the last owner
+    stored = reader.checkpoints(settings.topic("state"), partitions)
+    starts, ends = reader.earliest(topic, partitions), reader.latest(topic, partitions)
+    restored = []
+    for p in partitions:
+        try:
+            saved = _read(p, stored.pop(p), committed.get(p))
+            if saved:
+                _check_topic(saved, topic, topic_id)
+                _check_offsets(saved.next_offset, committed.get(p), starts[p], ends[p])
+            pipeline = _pipeline(settings, p, saved, registry)
+        except _MismatchError as mismatch:
+            if reader.committed(topic, partitions) != committed:
+                raise OvertakenError("another worker has taken over") from None
+            ways = [f"  To {aim}: {reset_command(settings, how)}\n" for aim, how in mismatch.ways]
+            raise StateError(
+                f"{topic} partition {p}: {mismatch}.\n{''.join(ways)}"
+                "  Stop all workers first, and add the -c and --set options that they use."
+            ) from None
+        pipeline.next_offset = saved.next_offset if saved else starts[p]
+        restored.append(Restored(pipeline, saved, ends[p]))
+    return restored
+
+
+def reset_command(settings: Settings, options: str = "") -> str:
+    flags = {
+        "--brokers": settings.kafka.get("bootstrap.servers"),
+        "--input": settings.input_topic,
+        "--name": settings.name,
+    }
+    words = [f"{flag} {value}" for flag, value in flags.items() if value]
+    return f"`shoal reset {' '.join([*words, *options.split()])}`"
+
+
+def _read(partition: int, records: checkpoint.Records, committed: int | None) -> Checkpoint | None:
+    ways = ("start its model again", f"--partition {partition}"), _AGAIN
+    try:
+        saved = checkpoint.read(partition, records)
+    except StateError as error:
+        raise _MismatchError(error, *ways) from None
+    if saved is None and (committed is not None or records):
+        raise _MismatchError("it has been read before, but its checkpoint is missing", *ways)
+    return saved
+
+
+def _check_topic(saved: Checkpoint, topic: str, topic_id: str | None) -> None:
+    if saved.topic != topic:
+        cause = f"this name's state is for the input {saved.topic}; choose another --name"
+        raise _MismatchError(cause, _AGAIN)
+    if topic_id and saved.topic_id and topic_id != saved.topic_id:
+        keep = "keep the models and read the new topic", "--keep-models --to earliest"
+        raise _MismatchError("the topic was deleted and recreated", keep, _AGAIN)
+
+
+def _check_offsets(saved: int, committed: int | None, start: int, end: int) -> None:
+    go_on = "keep the models and go on with what is there", "--keep-models --to checkpoint"
+    if saved < start:
+        where = f"the checkpoint is at {saved}, the topic starts at {start}"
+        cause = f"{start - saved} offsets expired before they were read ({where})"
+        raise _MismatchError(cause, go_on, _AGAIN)
+    if saved > end:
+        cause = f"the topic was truncated: it ends at {end}, before the checkpoint at {saved}"
+        raise _MismatchError(cause, go_on, _AGAIN)
+    if committed not in (None, saved):  # offsets expire; checkpoints do not
+        raise _MismatchError(
+            f"the group's offset was moved to {committed}, but the model is at {saved}",
+            ("accept the move", "--keep-models --to committed"),
+            ("undo it", "--keep-models --to checkpoint"),
+            ("start new models there", "--to committed"),
+        )
+
+
+def _pipeline(
+    settings: Settings, partition: int, saved: Checkpoint | None, registry: Registry | None
+) -> Pipeline:
+    if saved is None or not saved.state:
+        first_id = saved.next_id if saved else 0
+        return Pipeline(settings, partition, first_id=first_id, registry=registry)
+    try:
+        return Pipeline.restore(settings, partition, saved.state, registry=registry)
+    except StateError as error:
+        raise _MismatchError(error, _AGAIN) from None

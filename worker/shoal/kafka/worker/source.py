@@ -1,0 +1,150 @@
+"""Membership of the consumer group, and the input in batches by partition.
+
+Being assigned a partition does not fetch it: the worker restores first, then calls `fetch`.
+"""
+
+from collections.abc import Callable, Mapping
+from itertools import groupby
+from typing import NamedTuple, cast
+
+from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
+
+from shoal.config import Settings
+from shoal.errors import ShoalError
+from shoal.kafka.connection import Connection
+from shoal.monitoring.worker import Rebalance
+
+# A batch should give each partition enough to spread its fixed costs over, yet fit the cache.
+_FEWEST_RECORDS = 4000
+_MOST_RECORDS = 100_000
+_RECORDS_PER_PARTITION = 400
+_BATCH_BYTES = 16 * 2**20
+
+_DEFAULTS = {
+    "session.timeout.ms": 15_000,
+    "heartbeat.interval.ms": 1000,  # how soon the others learn that a worker has left
+    "topic.metadata.refresh.interval.ms": 10_000,  # how soon new partitions are noticed
+    "fetch.queue.backoff.ms": 10,
+    "fetch.wait.max.ms": 100,
+    "queued.max.messages.kbytes": 16_384,
+}
+_PINNED = {
+    "group.protocol": "classic",
+    "partition.assignment.strategy": "range",
+    "auto.offset.reset": "error",
+    "enable.partition.eof": True,
+}
+
+
+class Batch(NamedTuple):
+    """`ends` holds the partitions that have nothing after these records, and their end offsets."""
+
+    records: dict[int, list[Message]]
+    ends: dict[int, int]
+    error: KafkaError | None = None
+
+
+class Source:
+    """`membership` is what fences a commit. It is None between assignments."""
+
+    def __init__(
+        self, settings: Settings, connection: Connection, on_rebalance: Callable[[Rebalance], None]
+    ) -> None:
+        self.assigned: list[int] = []
+        self.membership: object | None = None
+        self._topic = settings.input_topic
+        self._on_rebalance = on_rebalance
+        self._rebalanced = False
+        self._failure: Exception | None = None
+        self._batch_size = 100
+        self._consumer = connection.consumer(_DEFAULTS, _PINNED)
+
+    def join(self) -> None:
+        self._consumer.subscribe(
+            [self._topic],
+            on_assign=self._assigned,
+            on_revoke=lambda *_: self._taken("revoked"),
+            on_lost=lambda *_: self._taken("lost"),
+        )
+
+    def fetch(self, offsets: Mapping[int, int]) -> None:
+        """From now on read just these partitions, from these offsets."""
+        self._consumer.assign([TopicPartition(self._topic, *each) for each in offsets.items()])
+
+    def poll(self, timeout: float) -> Batch:
+        """`on_rebalance` runs in here, and what it raises comes out afterwards."""
+        self._rebalanced = False
+        records = self._consumer.consume(self._batch_size, timeout)
+        if failure := self._failure:
+            self._failure = None
+            raise failure
+        batch = by_partition(records)
+        if batch.error and (batch.error.fatal() or batch.error.code() == KafkaError._FATAL):
+            raise ShoalError(f"Kafka: {batch.error.str()}")
+        self._resize(records)
+        return Batch({}, {}) if self._rebalanced else batch
+
+    def high_watermark(self, partition: int) -> int:
+        """As of the last fetch; negative before the first."""
+        asked = TopicPartition(self._topic, partition)
+        return self._consumer.get_watermark_offsets(asked, cached=True)[1]
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def _resize(self, records: list[Message]) -> None:
+        if sample := records[:: len(records) // 32 + 1]:
+            wanted = max(_FEWEST_RECORDS, _RECORDS_PER_PARTITION * len(self.assigned))
+            affordable = _BATCH_BYTES * len(sample) // (sum(map(len, sample)) + 1) + 1
+            self._batch_size = min(wanted, affordable, _MOST_RECORDS)
+
+    def _assigned(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
+        # Asked for later, the metadata can have generation -1, which Kafka does not fence.
+        self.membership = consumer.consumer_group_metadata()
+        self.assigned = sorted(each.partition for each in partitions)
+        consumer.assign([])
+        self._notify("assigned")
+
+    def _taken(self, how: Rebalance) -> None:
+        self._notify(how)
+        self.membership, self.assigned = None, []
+
+    def _notify(self, kind: Rebalance) -> None:
+        self._rebalanced = True
+        try:
+            self._on_rebalance(kind)
+        except Exception as error:  # raised inside the client, it would break off the rebalance
+            self._failure = self._failure or error
+
+
+def by_partition(records: list[Message]) -> Batch:
+    """The work per record happens in C: one call for its partition and one for its error."""
+    batch = Batch({}, {})
+    for partition, group in groupby(records, cast(Callable[[Message], int], Message.partition)):
+        run = list(group)
+        batch.ends.pop(partition, None)
+        error = None
+        if any(map(Message.error, run)):
+            run, end, error = _without_notices(run)
+            if end is not None:
+                batch.ends[partition] = end
+        if run:
+            batch.records.setdefault(partition, []).extend(run)
+        if error:
+            return batch._replace(error=error)
+    return batch
+
+
+def _without_notices(run: list[Message]) -> tuple[list[Message], int | None, KafkaError | None]:
+    """The records up to the first error, the end offset if the run ends there, and that error."""
+    records, end = [], None
+    for record in run:
+        error = record.error()
+        if error is None:
+            records.append(record)
+            end = None
+        elif error.code() == KafkaError._PARTITION_EOF:
+            end = record.offset()
+        else:
+            return records, end, error
+    return records, end, None

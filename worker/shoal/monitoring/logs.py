@@ -1,0 +1,33 @@
+"""Few and useful log lines."""
+
+import logging
+import time
+from collections.abc import Hashable, Sequence
+from itertools import groupby
+
+
+def log_to_stderr() -> None:
+    """shoal's own lines from INFO up. Libraries' INFO lines can hold URLs with passwords."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("shoal").setLevel(logging.INFO)
+
+
+class Throttle:
+    """Lets each kind of line through once in a period."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._next: dict[Hashable, float] = {}
+
+    def allows(self, kind: Hashable) -> bool:
+        now = time.monotonic()
+        if now < self._next.get(kind, now):
+            return False
+        self._next[kind] = now + self._seconds
+        return True
+
+
+def ranges(numbers: Sequence[int]) -> str:
+    """`0-3, 7` for sorted numbers."""
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda x: x[1] - x[0])]
+    return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)

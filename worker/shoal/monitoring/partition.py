@@ -1,0 +1,140 @@
+"""One partition's metrics and log lines. Counts wait for the commit, so redone work counts once."""
+
+import logging
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from shoal.clustering.results import EventKind, Problem, Stats
+from shoal.formats.records import Reason
+from shoal.monitoring.catalogue import Metrics
+from shoal.monitoring.logs import Throttle
+from shoal.pipeline import DeadLetter, Outputs
+
+log = logging.getLogger(__name__)
+
+Pause = Literal["state_topic", "registry"]
+
+
+@dataclass
+class _Pending:
+    records: int = 0
+    vectors: int = 0
+    tombstones: int = 0
+    written: int = 0
+    events: Counter[str] = field(default_factory=Counter)
+    reasons: Counter[str] = field(default_factory=Counter)
+    first_letter: DeadLetter | None = None
+    snapshot: tuple[int, bool] | None = None
+
+
+class PartitionMonitor:
+    def __init__(self, metrics: Metrics, partition: int, capacity: int, throttle: Throttle) -> None:
+        self._metrics = metrics
+        self._partition = partition
+        self._capacity = capacity
+        self._throttle = throttle
+        self._lacks_registry = False
+        self._pending = _Pending()
+        # A series that first appears at 1 shows no increase, so each starts at 0.
+        for reason in get_args(Reason):
+            metrics.dead_letters.labels(partition, reason)
+        for kind in get_args(EventKind):
+            metrics.events.labels(partition, kind)
+        for pause in get_args(Pause):
+            self.paused(pause, False)
+
+    def start(self, stats: Stats) -> None:
+        """The model's own counts run over its whole life; ours start here."""
+        self._stats = stats
+        self._count(stats)
+
+    def read(self, records: int) -> None:
+        self._pending.records += records
+        if self._lacks_registry:
+            self._lacks_registry = False
+            self.paused("registry", False)
+
+    def registry_failed(self, error: Exception) -> None:
+        self._lacks_registry = True
+        self.paused("registry", True)
+        self._warn("registry", f"waiting, since {error}")
+
+    def drained(self, outputs: Outputs) -> None:
+        self._pending.vectors += outputs.vectors
+        self._pending.tombstones += outputs.tombstones
+        if outputs.events:
+            self._pending.events.update(event.type for event in outputs.events)
+        if outputs.dead_letters:
+            self._pending.reasons.update(letter.reason for letter in outputs.dead_letters)
+            self._pending.first_letter = self._pending.first_letter or outputs.dead_letters[0]
+
+    def checkpoint_sent(self, size: int) -> None:
+        self._pending.written += size
+
+    def snapshot_sent(self, size: int, truncated: bool) -> None:
+        self._pending.snapshot = size, truncated
+
+    def committed(self, stats: Stats, checkpoint_size: int) -> None:
+        metrics, partition = self._metrics, self._partition
+        metrics.checkpoint_bytes.labels(partition).set(checkpoint_size)
+        if self._pending.snapshot:
+            size, truncated = self._pending.snapshot
+            metrics.snapshot_time.labels(partition).set_to_current_time()
+            metrics.snapshot_bytes.labels(partition).set(size)
+            metrics.snapshot_truncated.labels(partition).set(truncated)
+            if truncated:
+                self._warn("truncated", "snapshots are truncated to the topic's max.message.bytes")
+        if letter := self._pending.first_letter:
+            first = f"offset {letter.record.offset()}: {letter.detail!r}"
+            self._warn(
+                letter.reason, f"{self._pending.reasons.total()} dead letters, the first at {first}"
+            )
+        self._count(stats)
+        self._pending = _Pending()
+
+    def lag(self, records: int, record_time: float | None) -> None:
+        seconds = 0.0 if record_time is None else max(0.0, time.time() - record_time)
+        self._metrics.lag_records.labels(self._partition).set(records)
+        self._metrics.lag_seconds.labels(self._partition).set(seconds)
+
+    def paused(self, reason: Pause, is_paused: bool) -> None:
+        self._metrics.paused.labels(self._partition, reason).set(is_paused)
+
+    def _count(self, stats: Stats) -> None:
+        metrics, partition, before = self._metrics, self._partition, self._stats
+        for counter, amount in (
+            (metrics.records, self._pending.records),
+            (metrics.vectors, self._pending.vectors),
+            (metrics.tombstones, self._pending.tombstones),
+            (metrics.checkpoint_written, self._pending.written),
+            (metrics.outliers, stats.outliers - before.outliers),
+            (metrics.missing_readings, stats.missing_readings - before.missing_readings),
+            (metrics.pruned, stats.pruned - before.pruned),
+        ):
+            counter.labels(partition).inc(max(amount, 0))  # a model can be rebuilt at its start
+        for kind, amount in self._pending.events.items():
+            metrics.events.labels(partition, kind).inc(amount)
+        for reason, amount in self._pending.reasons.items():
+            metrics.dead_letters.labels(partition, reason).inc(amount)
+        metrics.clusters.labels(partition).set(stats.clusters)
+        metrics.pool_fill.labels(partition).set(stats.micro_clusters / self._capacity)
+        metrics.noise.labels(partition).set(stats.noise_share)
+        self._diagnose(stats)
+        self._stats = stats
+
+    def _diagnose(self, stats: Stats) -> None:
+        metrics, partition, found = self._metrics, self._partition, stats.diagnosis
+        for problem in get_args(Problem):
+            metrics.problem.labels(partition, problem).set(bool(found and found.problem == problem))
+        if found and found.suggested_radius is not None:
+            metrics.suggested_radius.labels(partition).set(found.suggested_radius)
+        else:
+            metrics.suggested_radius.remove(partition)
+        if found:
+            self._warn(found.problem, found.advice)
+
+    def _warn(self, kind: str, text: str) -> None:
+        if self._throttle.allows(kind):
+            log.warning("partition %d: %s", self._partition, text)

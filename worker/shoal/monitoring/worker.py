@@ -1,0 +1,100 @@
+"""What a worker as a whole reports: metrics, health and log lines, each in one place."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import Literal, get_args
+
+from shoal.config import Settings
+from shoal.monitoring.catalogue import Metrics
+from shoal.monitoring.health import Health
+from shoal.monitoring.logs import Throttle, ranges
+from shoal.monitoring.partition import PartitionMonitor
+
+log = logging.getLogger(__name__)
+
+Stage = Literal["fetch", "learn", "commit", "restore"]
+Rebalance = Literal["assigned", "revoked", "lost"]
+
+
+class WorkerMonitor:
+    def __init__(self, settings: Settings, transaction_timeout: float) -> None:
+        self.metrics = metrics = Metrics()
+        self.health = Health(stuck_after=40 + 4 * transaction_timeout)
+        self._settings = settings
+        self._partitions: set[int] = set()
+        self._failing = False
+        self._failure_lines = Throttle(60)
+        self._partition_lines = Throttle(600)
+        metrics.info.labels(settings.group, settings.input_topic, version("shoal")).set(1)
+        metrics.ready.set_function(lambda: not (self.health.not_ready or self.health.not_alive))
+        for stage in get_args(Stage):
+            metrics.stage_seconds.labels(stage)
+        for kind in get_args(Rebalance):
+            metrics.rebalances.labels(kind)
+
+    @contextmanager
+    def timing(self, stage: Stage) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        seconds = time.monotonic() - started
+        self.metrics.stage_seconds.labels(stage).inc(seconds)
+        if stage == "restore":
+            self.metrics.restore_seconds.observe(seconds)
+
+    def committed(self, seconds: float) -> None:
+        self.metrics.commits.inc()
+        self.metrics.commit_seconds.observe(seconds)
+        self.metrics.stage_seconds.labels("commit").inc(seconds)
+
+    def rebalanced(self, kind: Rebalance, partitions: list[int]) -> None:
+        """Series outlive a revoke, since most partitions come straight back."""
+        self.metrics.rebalances.labels(kind).inc()
+        if kind == "revoked":
+            return
+        if kind == "lost":
+            log.warning("The group gave up on this worker; it joins again")
+            self.not_ready("lost its partitions")
+        kept = set(partitions) if kind == "assigned" else set()
+        for partition in self._partitions - kept:
+            self.metrics.drop_partition(partition)
+        self._partitions = kept
+        self.metrics.partitions.set(len(kept))
+
+    def restored(self, assigned: list[int], served: list[int]) -> dict[int, PartitionMonitor]:
+        capacity = self._settings.clustering.capacity
+        monitors = {
+            p: PartitionMonitor(self.metrics, p, capacity, self._partition_lines) for p in assigned
+        }
+        if served:
+            log.info("Serving partitions %s", ranges(served))
+        elif not assigned:
+            log.info("Standing by: there are more workers than partitions")
+        if waiting := sorted(set(assigned) - set(served)):
+            state = self._settings.topic("state")
+            log.warning(
+                "Partitions %s wait until %s has as many partitions as the input. "
+                "Add them, or allow shoal to (topics.manage, and the ALTER ACL)",
+                ranges(waiting),
+                state,
+            )
+            for partition in waiting:
+                monitors[partition].paused("state_topic", True)
+        return monitors
+
+    def failed(self, cause: str) -> None:
+        if not self._failing:
+            self._failure_lines = Throttle(60)
+        if self._failure_lines.allows("failure"):
+            log.warning("Going back to the last commit: %s", cause)
+        self._failing = True
+        self.not_ready(cause)
+
+    def ready(self) -> None:
+        self._failing = False
+        self.health.not_ready = None
+
+    def not_ready(self, reason: str) -> None:
+        self.health.not_ready = reason
