@@ -94,6 +94,11 @@ def test_a_report_loads_nothing_else_and_draws_weight_as_area(page, open_report)
     assert requests == [page.url]
 
 
+def test_a_cluster_of_embeddings_is_known_by_its_text(page, open_report):
+    open_report([snapshot(CENTERS, fields={"id": 17, "subject": "Cannot log in"})])
+    expect(page.locator("#clusters small").first).to_have_text("Cannot log in")
+
+
 def test_a_cluster_can_be_chosen_with_the_keyboard(page, open_report):
     open_report([snapshot(CENTERS)])
     for key in ("Tab", "Tab", "Enter", "Tab", "Enter"):

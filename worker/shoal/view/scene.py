@@ -11,6 +11,7 @@ from shoal.view.traits import Centers, Trait, phrases
 
 _MOST_TRAITS = 8
 _LONGEST_FIELD = 500
+_LONGEST_HEADLINE = 40
 _PHRASES = {
     "born": "was born",
     "merged": "merged into {other}",
@@ -69,7 +70,12 @@ class Bubble(Struct, frozen=True):
     members: list[Member]
 
     @classmethod
-    def of(cls, cluster: Cluster, place: Points | None, traits: list[Trait]) -> "Bubble":
+    def of(
+        cls, cluster: Cluster, place: Points | None, traits: list[Trait], *, named: bool
+    ) -> "Bubble":
+        """Where features have no names, as in an embedding, a kept text says more than they do."""
+        kept = kept_fields(cluster.examples[0], _LONGEST_HEADLINE) if cluster.examples else []
+        longest = sorted((value for _, value in kept), key=len)[-1:]
         return cls(
             id=cluster.id,
             place=None if place is None else place.tolist(),
@@ -78,7 +84,7 @@ class Bubble(Struct, frozen=True):
             radius=number(cluster.radius),
             first_seen=cluster.first_seen,
             last_seen=cluster.last_seen,
-            headline=phrases(traits[:3]),
+            headline=longest if longest and not named else phrases(traits[:3]),
             traits=traits,
             examples=[Record.of(example) for example in cluster.examples],
             members=cluster.members if isinstance(cluster, MergedCluster) else [],
@@ -94,6 +100,7 @@ class Scene(Struct, frozen=True):
     dimensions: int | None
     noise_share: float
     cluster_count: int
+    named: bool
     axes: list[str]
     clusters: list[Bubble]
     shares: Shares
@@ -107,7 +114,7 @@ class Scene(Struct, frozen=True):
         centers = Centers.of(snapshot)
         places = layout.place(centers, MOST_CLUSTERS)
         traits = centers.traits(_MOST_TRAITS)
-        width = snapshot.dimensions or 0
+        width, named = snapshot.dimensions or 0, bool(snapshot.features)
         return cls(
             topic=printable(snapshot.topic),
             timestamp=snapshot.timestamp,
@@ -115,9 +122,10 @@ class Scene(Struct, frozen=True):
             dimensions=snapshot.dimensions,
             noise_share=snapshot.noise_share,
             cluster_count=len(snapshot.clusters),
+            named=named,
             axes=[centers.name(feature) for feature in range(width)] if width <= 2 else [],
             clusters=[
-                Bubble.of(cluster, places.get(cluster.id), traits.get(cluster.id, []))
+                Bubble.of(cluster, places.get(cluster.id), traits.get(cluster.id, []), named=named)
                 for cluster in snapshot.clusters[:MOST_CLUSTERS]
             ],
             shares=shares,

@@ -81,10 +81,7 @@ document.addEventListener("click", ({ target }) => {
   if (cluster !== undefined) choices.cluster = Number(cluster);
   else if (target.matches("#range button")) choices.recentOnly = target.value === "recent";
   else return;
-  const focused = target.closest(".row");
-  const [list, index] = [focused?.parentNode, focused && [...focused.parentNode.children].indexOf(focused)];
   draw();
-  list?.children[index].focus();
 });
 byId("source").addEventListener("change", ({ target }) => (location.hash = target.value));
 addEventListener("hashchange", () => {

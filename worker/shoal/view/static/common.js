@@ -34,8 +34,16 @@ function fill(parent, children) {
 }
 
 function patch(present, wanted) {
-  if (present.cloneNode().isEqualNode(wanted.cloneNode())) fill(present, [...wanted.childNodes]);
-  else present.replaceWith(wanted);
+  const shape = (node) => `${node.nodeName} ${node.getAttributeNames?.()}`;
+  if (wanted.nodeType === Node.TEXT_NODE || shape(present) !== shape(wanted)) {
+    present.replaceWith(wanted);
+    return;
+  }
+  for (const { name, value } of wanted.attributes) {
+    if (name === "style") present.style.cssText = value;
+    else present.setAttribute(name, value);
+  }
+  fill(present, [...wanted.childNodes]);
 }
 
 function linear([low, high], [from, to]) {

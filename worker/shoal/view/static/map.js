@@ -26,7 +26,7 @@ class ClusterMap {
 
     fill(this.#root.querySelector(".axes"), placed.length ? this.#axes(scene, x, y, width, height) : []);
     this.#drawTrails(scene, placed, x, y);
-    this.#drawBubbles(scene, placed, chosen, (c) => [x(c.place[0]), y(c.place[1]), radius(c)]);
+    this.#drawBubbles(scene, placed, chosen, width, (c) => [x(c.place[0]), y(c.place[1]), radius(c)]);
     byId("map-note").textContent = scene.axes.length
       ? "area shows weight"
       : `${count(scene.dimensions ?? 0)} features on a plane: near is alike, area shows weight`;
@@ -88,7 +88,7 @@ class ClusterMap {
   }
 
   /** Bubbles last from one drawing to the next, so that the style sheet can glide them. */
-  #drawBubbles(scene, placed, chosen, locate) {
+  #drawBubbles(scene, placed, chosen, width, locate) {
     const layer = this.#root.querySelector(".bubbles");
     const bubbles = new Map();
     const discs = placed.map(locate);
@@ -107,9 +107,9 @@ class ClusterMap {
       set(circle, { r });
       set(label, { y: fits ? 0 : -r - 9, class: fits || placed.length <= MOST_OUTSIDE_LABELS ? "" : "crowded" });
       const box = { x, y: y + r + 13, halfWidth: 3.2 * (headline[0]?.length ?? 0) };
-      set(caption, { y: r + 13, class: isClear(box, discs, captions) ? "caption" : "caption crowded" });
-      caption.textContent = headline[0] ?? "";
-      captions.push(box);
+      const captioned = !scene.axes.length && isClear(box, discs, captions, width);
+      set(caption, { y: r + 13, class: "caption" }).textContent = captioned ? headline[0] : "";
+      if (captioned) captions.push(box);
       bubbles.set(id, bubble);
     }
     for (const [id, bubble] of this.#bubbles) if (!bubbles.has(id)) bubble.remove();
@@ -126,11 +126,12 @@ function newBubble(id) {
 }
 
 /** Whether a caption has room, among few clusters, without touching a bubble or another caption. */
-function isClear({ x, y, halfWidth }, discs, captions) {
+function isClear({ x, y, halfWidth }, discs, captions, width) {
+  if (discs.length > MOST_CAPTIONS || x < halfWidth || x + halfWidth > width) return false;
   const touchesDisc = ([a, b, r]) =>
     Math.hypot(Math.max(Math.abs(a - x) - halfWidth, 0), Math.max(Math.abs(b - y) - 7, 0)) < r;
   const touchesCaption = (other) => Math.abs(other.y - y) < 14 && Math.abs(other.x - x) < halfWidth + other.halfWidth;
-  return discs.length <= MOST_CAPTIONS && !discs.some(touchesDisc) && !captions.some(touchesCaption);
+  return !discs.some(touchesDisc) && !captions.some(touchesCaption);
 }
 
 /** Keeps a range for as long as the values stay inside it and fill over half of it. */

@@ -85,10 +85,10 @@ function clusterDetail(scene, cluster) {
     ["first seen", seen(cluster.first_seen)],
     ["last seen", seen(cluster.last_seen)],
   ]);
+  const evidence = [traits(cluster.traits, scene.colours[cluster.id]), examples(cluster.examples)];
   return [
     html("dl", {}, figures),
-    ...traits(cluster.traits, scene.colours[cluster.id]),
-    ...examples(cluster.examples),
+    ...(scene.named ? evidence : evidence.reverse()).flat(),
     members.length && html("h3", {}, "Made of"),
     members.length && html("p", { class: "members" }, members.map((text) => html("span", {}, text))),
   ];
@@ -126,5 +126,7 @@ function examples(records) {
       fields.map(([name, value]) => html("span", {}, html("em", {}, name), " ", value)),
     ),
   );
-  return cards.length ? [html("h3", {}, "Example records"), ...cards] : [];
+  const bare = records.every(({ fields }) => !fields.length);
+  const advice = bare && hint("Set input.keep to see a record's own fields here.");
+  return cards.length ? [html("h3", {}, "Example records"), ...cards, advice] : [];
 }

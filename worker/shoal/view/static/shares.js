@@ -37,6 +37,7 @@ function drawShares(scene, chosen, recentOnly) {
   const belowNoise = noise.slice(start).map((share) => 1 - share);
   const ticks = at.length < 2 ? [] : (timed ? timeTicks : numberTicks)(span, width / 110);
 
+  root.classList.toggle("thin", bands.length > 30);
   fill(root, [
     svg("polygon", { points: band(belowNoise, at.map(() => 1)), class: "noise" }, svg("title", {}, "Noise")),
     bands,

@@ -1,0 +1,96 @@
+import uuid
+
+import pytest
+from confluent_kafka.admin import (
+    AclBinding,
+    ScramCredentialInfo,
+    ScramMechanism,
+    UserScramCredentialUpsertion,
+)
+
+from shoal.config import Settings
+from shoal.errors import ShoalError
+from shoal.kafka.connection import MissingTopicError
+from shoal.kafka.follow import Follower
+from tests.broker.topics import create_topic, producer, send, wait_until
+from tests.view.samples import event, snapshot
+
+FIRST, SECOND = snapshot({1: [0.0]}), snapshot({2: [0.0]}, partition=1)
+
+
+@pytest.fixture
+def name(broker):
+    name = f"shoal-{uuid.uuid4().hex[:8]}"
+    create_topic(broker, f"{name}.snapshots", 2)
+    return name
+
+
+def follow(broker, name, kafka=None):
+    settings = Settings(name=name, kafka=kafka or {"bootstrap.servers": broker.servers})
+    return Follower(settings, "snapshots", ["events"])
+
+
+def backlog(follower):
+    updates = []
+    wait_until(lambda: updates.extend(follower.poll(0.05)) or follower.caught_up, "the backlog")
+    return updates
+
+
+def test_it_returns_committed_messages_and_passes_over_the_rest(broker, name, caplog):
+    topic = f"{name}.snapshots"
+    writer = producer(broker, **{"transactional.id": name})
+    writer.init_transactions(30)
+    for message, end in [(FIRST, writer.commit_transaction), (SECOND, writer.abort_transaction)]:
+        writer.begin_transaction()
+        writer.produce(topic, message.to_json(), partition=0)
+        writer.flush(30)
+        end(30)
+    send(broker, topic, [b"{oops", None, b"", b'{"topic":"\xff"}'], partition=1)
+    with follow(broker, name) as follower:
+        assert backlog(follower) == [FIRST]
+    assert caplog.messages == [f"skipping records in {topic} that are not shoal's"]
+
+
+def test_an_optional_topic_is_not_created_and_is_picked_up_when_it_appears(
+    broker, name, monkeypatch
+):
+    monkeypatch.setattr("shoal.kafka.follow._LOOK_AGAIN_AFTER", 0.2)
+    with follow(broker, name) as follower:
+        assert backlog(follower) == []
+        create_topic(broker, f"{name}.events")  # fails if it exists
+        send(broker, f"{name}.events", [event("born", 1).to_json()])
+        assert wait_until(lambda: follower.poll(0.05), "the event") == [event("born", 1)]
+
+
+def test_a_missing_topic_is_named(broker):
+    with pytest.raises(MissingTopicError, match=r"topic misspelt\.snapshots does not exist"):
+        follow(broker, "misspelt")
+
+
+def test_it_needs_only_the_right_to_read_the_topic_and_names_that_when_missing(broker, name):
+    def allow(operation):
+        rule = ("TOPIC", f"{name}.snapshots", "LITERAL", f"User:{name}", "*", operation, "ALLOW")
+        for done in broker.admin.create_acls([AclBinding(*rule)]).values():
+            done.result()
+
+    scram = ScramCredentialInfo(ScramMechanism.SCRAM_SHA_256, 4096)
+    user = UserScramCredentialUpsertion(name, scram, b"test-only")
+    broker.admin.alter_user_scram_credentials([user])[name].result()
+    kafka = {
+        "bootstrap.servers": broker.secure_servers,
+        "security.protocol": "SASL_SSL",
+        "ssl.ca.location": str(broker.certificate),
+        "sasl.mechanism": "SCRAM-SHA-256",
+        "sasl.username": name,
+        "sasl.password": "test-only",
+    }
+    allow("DESCRIBE")
+    send(broker, f"{name}.snapshots", [FIRST.to_json()])
+    with (
+        pytest.raises(ShoalError, match=f"missing ACL: READ on topic {name}.snapshots"),
+        follow(broker, name, kafka) as follower,
+    ):
+        backlog(follower)
+    allow("READ")
+    with follow(broker, name, kafka) as follower:
+        assert backlog(follower) == [FIRST]
