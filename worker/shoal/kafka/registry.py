@@ -30,14 +30,14 @@ def open_registry(settings: Settings) -> "SchemaRegistry | None":
 class SchemaRegistry:
     def __init__(self, settings: InputSettings) -> None:
         module, extra = _SUPPORT[settings.format]
-        try:
-            self.serializers = import_module(f"confluent_kafka.schema_registry.{module}")
+        try:  # for Protobuf, this also makes the well-known types known
+            import_module(f"confluent_kafka.schema_registry.{module}")
         except ImportError:
             raise SettingsError(
                 f"input.format: {settings.format} with a registry needs an extra; "
                 f"in shoal's folder, run: pip install '.[{extra}]'"
             ) from None
-        self.client = _new_client(settings.registry)
+        self._client = _new_client(settings.registry)
         self._schemas: dict[int, Schema] = {}
         # Protobuf schemas come as descriptors, so that no compiler is needed.
         self._encoding = "serialized" if settings.format == "protobuf" else None
@@ -45,19 +45,21 @@ class SchemaRegistry:
     def schema(self, schema_id: int) -> Schema | None:
         if schema_id not in self._schemas:
             with _answer(absent=_NO_SUCH_SCHEMA):
-                found = self.client.get_schema(schema_id, fmt=self._encoding)
+                found = self._client.get_schema(schema_id, fmt=self._encoding)
                 self._schemas[schema_id] = self._resolve(found)
         return self._schemas.get(schema_id)
 
     def latest_id(self, subject: str) -> int | None:
         with _answer(absent=_NO_SUCH_SUBJECT):
-            return int(self.client.get_latest_version(subject, self._encoding).schema_id)
+            return int(self._client.get_latest_version(subject, self._encoding).schema_id)
         return None
 
     def register(self, subject: str, schema: Schema) -> int:
+        from confluent_kafka.schema_registry import Schema as Entry
+
         with _answer():
-            entry = self.serializers.Schema(schema.text, schema.format.upper())
-            return int(self.client.register_schema(subject, entry))
+            entry = Entry(schema.text, schema.format.upper())
+            return int(self._client.register_schema(subject, entry))
 
     def _resolve(self, schema: Any) -> Schema:
         references: dict[str, str] = {}
@@ -65,7 +67,7 @@ class SchemaRegistry:
         def visit(user: Any) -> None:
             for use in user.references or []:
                 if use.name not in references:
-                    used = self.client.get_version(use.subject, use.version, True, self._encoding)
+                    used = self._client.get_version(use.subject, use.version, True, self._encoding)
                     visit(used.schema)
                     references[use.name] = used.schema.schema_str
 

@@ -30,9 +30,8 @@ def _shortened(value: Any, limit: int) -> Any:
     return text[:limit].decode(errors="ignore") + "…"
 
 
-def make_example(offset: int, key: bytes | None, kept: dict[str, Any]) -> Example:
-    text = None if key is None else key[:MOST_KEPT_IN_EXAMPLE].decode(errors="backslashreplace")
-    return Example(offset, text, shortened(kept, MOST_KEPT_IN_EXAMPLE))
+def key_text(key: bytes | None) -> str | None:
+    return None if key is None else key[:MOST_KEPT_IN_EXAMPLE].decode(errors="backslashreplace")
 
 
 def with_examples(cluster: Cluster, known: dict[int, Example]) -> Cluster:

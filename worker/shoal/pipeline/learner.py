@@ -1,7 +1,6 @@
 """A clusterer whose results speak of records: offsets, keys and kept fields."""
 
 import math
-from collections.abc import Iterable
 
 import msgspec
 import numpy as np
@@ -13,7 +12,13 @@ from shoal.formats.batch import Batch
 from shoal.formats.messages import Assignment, Event, Snapshot
 from shoal.formats.records import Records
 from shoal.formats.shape import Shape
-from shoal.pipeline.examples import MOST_KEPT_IN_ASSIGNMENT, make_example, shortened, with_examples
+from shoal.pipeline.examples import (
+    MOST_KEPT_IN_ASSIGNMENT,
+    MOST_KEPT_IN_EXAMPLE,
+    key_text,
+    shortened,
+    with_examples,
+)
 from shoal.pipeline.outputs import Outputs
 
 _SPARE_EXAMPLES = 1024
@@ -117,12 +122,14 @@ class Learner:
         self.examples = {row: self.examples[row] for row in held if row in self.examples}
 
     def _note_examples(
-        self, rows: Iterable[int], first_row: int, batch: Batch, records: Records
+        self, rows: list[int], first_row: int, batch: Batch, records: Records
     ) -> None:
-        for row in rows:
-            source = int(batch.sources[row - first_row])
+        keep = self._settings.input.keep
+        sources = batch.sources[np.array(rows, np.intp) - first_row].tolist()
+        for row, source in zip(rows, sources, strict=True):
             record = records[source]
-            self.examples[row] = make_example(record.offset(), record.key(), batch.kept(source))
+            fields = shortened(batch.kept(source), MOST_KEPT_IN_EXAMPLE) if keep else {}
+            self.examples[row] = Example(record.offset(), key_text(record.key()), fields)
 
     def _note_position(self, batch: Batch, records: Records, row: int) -> None:
         self._last_offset = records[int(batch.sources[row])].offset()

@@ -43,7 +43,7 @@ class Decoder(ABC):
         rejects: Rejects = {}
         read = _fields_reader(shape) if shape.fields else _array_reader(shape)
         needs_documents = bool(self.settings.extras)
-        for position in [position for position, row in enumerate(rows) if row is None]:
+        for position in [] if all(rows) else [at for at, row in enumerate(rows) if row is None]:
             try:
                 document = self.parse(values[position])
                 rows[position] = read(document)

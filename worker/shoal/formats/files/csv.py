@@ -92,7 +92,8 @@ class _Reader:
                     yield self._block(batch), min(1.0, number * step / size)
                 yield self._block(pa.RecordBatch.from_pylist([], reader.schema)), 1.0
         except pa.ArrowInvalid as error:
-            if "UTF8" in str(error):
+            # A row of the wrong width is only an error if its text could not be handed over.
+            if "UTF8" in str(error) or "columns, got" in str(error):
                 raise InputError(NOT_UTF8) from None
             if "straddl" in str(error):
                 cause = f"a quote is never closed, or a row is over {step} bytes long"

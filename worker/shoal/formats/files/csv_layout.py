@@ -176,7 +176,7 @@ def _names(header: Row | None, width: int, data: list[Row]) -> list[str]:
     if len(cells) > width and cells[0] == "#":
         cells = cells[1:]
     if len(cells) < width and any(row.cells[-1] for row in data):  # R leaves row names unnamed
-        cells = ["column_1", *cells]
+        cells = ["" if data[0].cells[0] == "1" else "column_1", *cells]
     names: dict[str, None] = {}
     for number, cell in enumerate([*cells, ""][:width], 1):
         name = cell or ("index" if number == 1 else f"column_{number}")

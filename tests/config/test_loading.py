@@ -1,0 +1,162 @@
+import traceback
+from datetime import timedelta
+
+import pytest
+
+from shoal.config import load_settings
+from shoal.config.clients import RESERVED_KAFKA_KEYS
+from shoal.errors import SettingsError
+from tests.command import shoal
+
+SECRET = "hunter2-secret"
+CLEAN = "input:\n  topic: features\n  fields: [größe, rpm]\nclustering:\n  horizon: 15m\n"
+
+
+@pytest.fixture
+def load(tmp_path):
+    def from_text(text, *overrides):
+        path = tmp_path / "shoal.yaml"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return load_settings(path, overrides)
+
+    return from_text
+
+
+def test_the_later_source_wins(load, monkeypatch):
+    text = "clustering: {horizon: 100, capacity: 10, radius: 1}"
+    monkeypatch.setenv("SHOAL_CLUSTERING__HORIZON", "200")
+    monkeypatch.setenv("SHOAL_CLUSTERING__CAPACITY", "20")
+    clustering = load(text, "clustering.horizon=15m").clustering
+    assert (clustering.radius, clustering.capacity) == (1, 20)
+    assert clustering.horizon == timedelta(minutes=15)
+
+
+def test_client_options_from_all_sources_are_merged(load, monkeypatch):
+    monkeypatch.setenv("SHOAL_KAFKA__SASL_PASSWORD", "a: b # c")
+    text = "kafka:\n  sasl: {username: 007}\n  bootstrap.servers: [a:1, b:2]\n  linger.ms: 5"
+    assert load(text, "kafka.linger.ms=", "kafka.client.id=x=y").kafka == {
+        "sasl.username": "007",
+        "sasl.password": "a: b # c",
+        "bootstrap.servers": "a:1,b:2",
+        "client.id": "x=y",
+    }
+
+
+def test_variables_that_kubernetes_injects_are_ignored(monkeypatch):
+    plain = load_settings()
+    for name in ["PORT", "SERVICE_HOST", "PORT_9464_TCP_ADDR", "KAFKA_PORT", "HTTP_PORT"]:
+        monkeypatch.setenv(f"SHOAL_{name}", "tcp://10.0.0.1:9464")
+    assert load_settings() == plain
+
+
+def test_a_misspelt_variable_is_refused(monkeypatch):
+    monkeypatch.setenv("SHOAL_CLUSTERING__HORIZONS", "5")
+    with pytest.raises(SettingsError, match=r"horizons: no such.*mean clustering\.horizon\?"):
+        load_settings()
+
+
+@pytest.mark.parametrize(
+    "override",
+    [
+        "clustering.horizon=0",
+        "clustering.radius=nan",
+        "clustering.cut_percentile=101",
+        "clustering.horizn=5",
+        "clustering=5",
+        "input.format=xml",
+        "input.fields=a,a",
+        "input.fields=[]",
+        "input.dimensions=1000000",
+        "input.topic=two words",
+        "output.interval=2",
+        "topics.state=features",
+        "http.port=65536",
+        *(f"kafka.{key}=x" for key in RESERVED_KAFKA_KEYS),
+        "kafka.topic.auto.offset.reset=latest",
+    ],
+)
+def test_an_impossible_setting_exits_2_and_is_named(override):
+    finished = shoal("replay", "absent.csv", "--set", "input.topic=features", "--set", override)
+    assert finished.code == 2
+    assert finished.err.startswith(f"shoal: {override.partition('=')[0]}: ")
+
+
+@pytest.mark.parametrize(
+    ("overrides", "key"),
+    [
+        (["input.vector=v", "input.fields=a,b"], "input.vector"),
+        (["input.dimensions=3", "input.fields=a,b"], "input.dimensions"),
+        (["input.format=float32", "input.keep=id"], "input.keep"),
+        (["input.format=avro"], "input.registry.url"),
+        (["input.topic=" + "x" * 240], "name"),
+    ],
+)
+def test_settings_that_contradict_each_other_are_named(overrides, key):
+    with pytest.raises(SettingsError, match=f"^{key}: "):
+        load_settings(None, overrides)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "  \r\n\r\n"),
+        f"---\n# plant\n{CLEAN}output:\nkafka:\n...\n",
+        "input.topic: features\ninput.fields: größe, rpm\nclustering.horizon: '15 m'",
+        '{"input": {"topic": "features", "fields": ["größe", "rpm"]}, "clustering.horizon": "15m"}',
+    ],
+)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(load, saved):
+    assert load(saved) == load(CLEAN)
+
+
+def test_values_are_not_reinterpreted(load):
+    settings = load(
+        "name: no\ninput: {topic: 2024, fields: [1.10, on]}\nclustering: {horizon: 1e4}"
+    )
+    assert (settings.name, settings.input.topic) == ("no", "2024")
+    assert settings.input.fields == ["1.10", "on"]
+    assert settings.clustering.horizon == 10_000
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        (CLEAN.replace("  ", "\t"), "line 2.*not tabs"),
+        (CLEAN.encode("cp1252"), "UTF-8"),
+        (CLEAN + "  horizon: 5\n", "line 6: clustering.horizon: is set twice"),
+        ("- a\n- b\n", "key: value"),
+        ("horizon: 5", "did you mean clustering.horizon"),
+        ("a: &loop {a: *loop}", "single value"),
+        ("a: " + "[" * 5000, "nested too deeply"),
+    ],
+)
+def test_a_broken_file_gets_its_cause(load, saved, cause):
+    with pytest.raises(SettingsError, match=cause):
+        load(saved)
+
+
+@pytest.mark.parametrize(
+    ("text", "overrides"),
+    [
+        (f"kafka:\n  sasl.password: *{SECRET}", []),
+        (f"kafka:\n  sasl.password: '{SECRET}", []),
+        (f"kafka:\n  sasl.password:{SECRET}", []),
+        (f"kafka: {{sasl.password:{SECRET}}}", []),
+        (f"kafka:\n  sasl.password: {SECRET}\n  acks: 1", []),
+        (f"sasl.password: {SECRET}", []),
+        ("", [f"kafka.sasl.password:{SECRET}"]),
+        ("", [f"input.registry.basic.auth.user.info={SECRET}"]),
+    ],
+)
+def test_errors_hold_no_secret(load, text, overrides):
+    with pytest.raises(SettingsError) as raised:
+        load(text, *overrides)
+    assert SECRET not in "".join(traceback.format_exception(raised.value))
+
+
+def test_printed_settings_hold_no_secret():
+    secrets = [f"kafka.sasl.password={SECRET}", f"input.registry.url=http://me:{SECRET}@localhost"]
+    settings = load_settings(None, secrets)
+    assert SECRET not in f"{settings} {settings!r} {settings.input}"

@@ -1,0 +1,41 @@
+import time
+from datetime import date, datetime
+
+import pytest
+
+from shoal.formats.records import BadRecordError
+from shoal.formats.times import event_time
+
+NEW_YEAR = 1_704_067_200
+
+
+@pytest.fixture(autouse=True)
+def far_from_greenwich(monkeypatch):
+    monkeypatch.setenv("TZ", "JST-9")
+    time.tzset()
+    yield
+    monkeypatch.undo()
+    time.tzset()
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "2024-01-01",
+        "2024-01-01 00:00:00",
+        "2024-01-01T00:00:00.000000000Z",
+        "2023-12-31T19:00:00-05:00",
+        str(NEW_YEAR),
+        *(NEW_YEAR * unit for unit in (1, 1.0, 10**3, 10**6, 10**9)),
+        date(2024, 1, 1),
+        datetime(2024, 1, 1),
+    ],
+)
+def test_every_spelling_gives_the_same_time(value):
+    assert event_time(value) == NEW_YEAR
+
+
+@pytest.mark.parametrize("value", ["01/02/2024", True, [], 1e30, 10**400, float("inf")])
+def test_anything_else_is_refused(value):
+    with pytest.raises(BadRecordError):
+        event_time(value)

@@ -1,0 +1,161 @@
+"""Records come from confluent-kafka's own serializers."""
+
+import json
+import traceback
+from datetime import UTC, datetime
+
+import pytest
+from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegistryClient
+from confluent_kafka.schema_registry.avro import AvroSerializer
+from confluent_kafka.schema_registry.json_schema import JSONSerializer
+from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
+from confluent_kafka.serialization import MessageField, SerializationContext
+
+from shoal.errors import RegistryUnavailableError, SettingsError
+from shoal.formats.decoders import decoder_for
+from shoal.formats.shape import Shape
+from shoal.kafka.registry import open_registry
+from shoal.pipeline import Pipeline
+from tests.formats.schemas import READING, avro_record, proto_class
+from tests.programs import free_port
+from tests.records import blobs, records_of, run, settings_with
+from tests.schema_registry import StandInRegistry
+
+CONTEXT = SerializationContext("features", MessageField.VALUE)
+NEW_YEAR = datetime(2024, 1, 1, tzinfo=UTC)
+FLOATS = {"type": "array", "items": "double"}
+
+
+@pytest.fixture
+def server():
+    with StandInRegistry() as running:
+        yield running
+
+
+@pytest.fixture
+def client(server):
+    return SchemaRegistryClient({"url": server.url})
+
+
+def reading(server, kind, *overrides):
+    settings = settings_with(f"input.format={kind}", f"input.registry.url={server.url}", *overrides)
+    return settings, open_registry(settings)
+
+
+def decode(server, kind, values, shape, *overrides):
+    settings, registry = reading(server, kind, *overrides)
+    decoder = decoder_for(settings.input, registry)
+    decoder.prepare(values)
+    return decoder.decode(values, shape)
+
+
+def avro(client, document, **types):
+    return AvroSerializer(client, json.dumps(avro_record(**types)))(document, CONTEXT)
+
+
+def protobuf(client, name="Reading", **values):
+    message_class = proto_class(name)
+    return ProtobufSerializer(message_class, client)(message_class(**values), CONTEXT)
+
+
+@pytest.mark.parametrize("kind", ["avro", "protobuf", "json"])
+def test_every_format_gives_the_clusters_of_plain_json(server, client, kind):
+    rows = blobs(400)[0].tolist()
+    if kind == "avro":
+        serialize = AvroSerializer(client, json.dumps(avro_record(values=FLOATS)))
+        values = [serialize({"values": row}, CONTEXT) for row in rows]
+    elif kind == "protobuf":
+        serialize = ProtobufSerializer(proto_class("Reading"), client)
+        values = [serialize(proto_class("Reading")(values=row), CONTEXT) for row in rows]
+    else:
+        serialize = JSONSerializer('{"title": "Reading", "type": "object"}', client)
+        values = [serialize({"values": row}, CONTEXT) for row in rows]
+    settings, registry = reading(server, kind)
+    records = records_of(values)
+    result = run(settings, records[:50], records[50:], registry=registry, restart=True)
+    assert result.snapshot == run(settings_with(), records_of(rows)).snapshot
+
+
+def test_an_avro_schema_may_evolve(server, client):
+    values = [
+        avro(client, {"x": 1, "y": None}, x="int", y=["null", "double"]),
+        avro(client, {"z": "new", "y": 4.0, "x": 3.0}, z="string", y="float", x="double"),
+        avro(client, {"y": 6.0}, y="double"),
+    ]
+    batch = decode(server, "avro", values, Shape(2, fields=("x", "y")))
+    assert batch.vectors.tolist() == [[1, None], [3, 4], [None, 6]]
+
+
+def test_avro_references_and_logical_types(server, client):
+    client.register_schema("point", Schema(json.dumps(avro_record("Point", v=FLOATS)), "AVRO"))
+    outer = avro_record(p="Point", at={"type": "long", "logicalType": "timestamp-millis"})
+    schema = Schema(json.dumps(outer), "AVRO", [SchemaReference("Point", "point", 1)])
+    value = AvroSerializer(client, schema)({"p": {"v": [1, 2]}, "at": NEW_YEAR}, CONTEXT)
+    batch = decode(server, "avro", [value], Shape(2, "p.v"), "input.time=at")
+    assert (batch.vectors.tolist(), batch.times.tolist()) == ([[1, 2]], [NEW_YEAR.timestamp()])
+
+
+def test_a_protobuf_zero_is_a_reading_unless_the_field_is_optional(server, client):
+    values = [
+        protobuf(client, x=0, y=0, z={"value": 0}, at=NEW_YEAR, mode="BUSY", place={"height": 5}),
+        protobuf(client, z={"value": 3}),
+    ]
+    shape = Shape(4, fields=("x", "y", "z", "place.height"))
+    batch = decode(server, "protobuf", values, shape, "input.time=at", "input.keep=mode")
+    assert batch.vectors.tolist() == [[0, 0, 0, 5], [0, None, 3, None]]
+    assert (batch.times[0], batch.kept(0)) == (NEW_YEAR.timestamp(), {"mode": "BUSY"})
+
+
+def test_a_protobuf_record_may_be_any_message_of_any_version(server, client):
+    values = [protobuf(client, "Later.Inner", x=7, added="new"), protobuf(client, x=8)]
+    older = proto_class("Reading", READING.partition('message_type { name: "Later"')[0])
+    values.append(ProtobufSerializer(older, client)(older(x=9), CONTEXT))
+    batch = decode(server, "protobuf", values, Shape(1, fields=("x",)))
+    assert batch.vectors.tolist() == [[7], [8], [9]]
+    assert values[1][:5] != values[2][:5]
+
+
+def test_bad_records_are_dead_letters(server, client):
+    good = avro(client, {"v": [1, 2]}, v=FLOATS)
+    values = [good, good[:-3], good + b"!", b"[1,2]", b"\0\0\0\1\0abc", protobuf(client, x=1), good]
+    batch = decode(server, "avro", values, Shape(2, "v"))
+    reasons = [error.reason for error in batch.rejects.values()]
+    assert reasons == ["malformed"] * 3 + ["unknown_schema"] * 2
+    assert batch.sources.tolist() == [0, 6]
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [(503, {}), (401, {"error_code": 40101}), (404, {"error_code": 404}), (200, "a login page")],
+)
+def test_an_outage_consumes_nothing_and_makes_no_dead_letter(server, client, failure):
+    settings, registry = reading(server, "avro")
+    old, new = (
+        avro(client, {"v": [1, 2]}, v=FLOATS),
+        avro(client, {"v": [1], "n": 1}, v=FLOATS, n="int"),
+    )
+    pipeline = Pipeline(settings, 0, registry=registry)
+    pipeline.process(records_of([old]))
+    before, batch = pipeline.state(), records_of([old] * 150 + [None, new], 1)
+    server.failure = failure
+    with pytest.raises(RegistryUnavailableError):
+        pipeline.process(batch)
+    assert (pipeline.state(), pipeline.failures, pipeline.drain().tombstones) == (before, 0, 0)
+    server.failure = None
+    pipeline.process(batch)
+    assert pipeline.drain().vectors == 151
+
+
+def test_an_unreachable_registry_is_an_outage_and_shows_no_password():
+    url = f"http://me:hunter2@127.0.0.1:{free_port()}"
+    registry = open_registry(settings_with("input.format=avro", f"input.registry.url={url}"))
+    with pytest.raises(RegistryUnavailableError) as raised:
+        registry.schema(1)
+    assert "hunter2" not in "".join(traceback.format_exception(raised.value))
+
+
+@pytest.mark.parametrize("option", ["url=me:hunter2@localhost", "timeout=hunter2", "usr=hunter2"])
+def test_a_bad_option_is_named_without_its_value(server, option):
+    with pytest.raises(SettingsError, match=option.partition("=")[0]) as raised:
+        reading(server, "avro", f"input.registry.{option}")
+    assert "hunter2" not in str(raised.value)
