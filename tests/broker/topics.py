@@ -40,6 +40,10 @@ def send(broker, topic, values, partition=0):
 
 
 def read(broker, topic, isolation="read_committed"):
+    return list(scan(broker, topic, isolation))
+
+
+def scan(broker, topic, isolation="read_committed"):
     """Every record that is in the topic now, in order within each partition."""
     config = {
         "bootstrap.servers": broker.servers,
@@ -52,13 +56,11 @@ def read(broker, topic, isolation="read_committed"):
         "log_level": 0,
     }
     unread = set(range(partition_count(broker, topic)))
-    records = []
     with Consumer(config) as consumer:
         consumer.assign([TopicPartition(topic, p, OFFSET_BEGINNING) for p in unread])
         while unread:
             for record in consumer.consume(10_000, 0.02):
                 if record.error() is None:
-                    records.append(record)
+                    yield record
                 elif record.error().code() == KafkaError._PARTITION_EOF:
                     unread.discard(record.partition())
-    return records

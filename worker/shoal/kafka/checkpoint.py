@@ -16,7 +16,7 @@ VERSION = 1
 CHUNK_SIZE = 8192
 _SEAL_SIZE = 8
 
-Count = Annotated[int, msgspec.Meta(ge=0, lt=2**63)]
+Count = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
 Records = Mapping[bytes, bytes | None]
 
 

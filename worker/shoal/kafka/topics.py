@@ -85,7 +85,7 @@ class Topics:
         """Create what is missing, if allowed, and refuse a topic that would lose state."""
         for spec in wanted:
             if not self.exists(spec.name):
-                self._create(spec)
+                self.create(spec)
             self.verify(spec)
 
     def exists(self, name: str) -> bool:
@@ -135,14 +135,16 @@ class Topics:
             log.info("Grew %s to %d partitions", name, partitions)
             self._await(name, partitions)
 
-    def _create(self, spec: Spec) -> None:
+    def create(self, spec: Spec, *, only_try: bool = False) -> None:
         ask = "`shoal check` prints what to ask an administrator for"
         if not self._settings.topics.manage:
             raise ShoalError(f"topic {spec.name} does not exist and topics.manage is false; {ask}")
-        error = self._request(spec, spec.config)
+        error = self._request(spec, spec.config, only_try)
         if error and error.code() in _REFUSED_CONFIG:  # hosted clusters limit sizes and segments
-            error = self._request(spec, _essential(spec))
+            error = self._request(spec, _essential(spec), only_try)
         if error is None:
+            if only_try:
+                return
             log.info("Created topic %s", spec.name)
         elif error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
             raise ShoalError(f"missing ACL: CREATE on topic {spec.name}; {ask}")
@@ -150,11 +152,13 @@ class Topics:
             raise ShoalError(f"cannot create topic {spec.name}: {error.str()}")
         self._await(spec.name, 1)
 
-    def _request(self, spec: Spec, config: dict[str, str]) -> KafkaError | None:
+    def _request(self, spec: Spec, config: dict[str, str], only_try: bool) -> KafkaError | None:
         replicas = self._settings.topics.replication_factor or -1
         topic = NewTopic(spec.name, spec.partitions, replicas, config=config)
         try:
-            self._admin.create_topics([topic], request_timeout=_APPEAR_TIMEOUT)[spec.name].result()
+            self._admin.create_topics(
+                [topic], validate_only=only_try, request_timeout=_APPEAR_TIMEOUT
+            )[spec.name].result()
         except KafkaException as failure:
             error: KafkaError = failure.args[0]
             return error

@@ -13,7 +13,7 @@ from uuid import uuid4
 from confluent_kafka import KafkaError, KafkaException, Message, Producer, TopicPartition
 
 from shoal.config import Settings
-from shoal.kafka.connection import Connection
+from shoal.kafka.connection import CONNECT_TIMEOUT, Connection
 from shoal.kafka.topics import LARGEST_MESSAGE
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,8 @@ class Transactions:
         self._id = f"{settings.group}-{uuid4()}"
         self._largest = int(settings.kafka.get("message.max.bytes", LARGEST_MESSAGE))
         self._limits = {topic: min(limit, self._largest) for topic, limit in limits.items()}
-        self._timeout = connection.transaction_timeout
+        self._lifetime = connection.transaction_timeout
+        self._timeout = max(self._lifetime, CONNECT_TIMEOUT)
         self._began: float | None = None
         self._undelivered: tuple[str, KafkaError] | None = None
         self._producer = self._new_producer()
@@ -53,7 +54,7 @@ class Transactions:
     @property
     def is_old(self) -> bool:
         """Time to commit, whatever the interval, or the broker may abort it first."""
-        return self._began is not None and time.monotonic() - self._began > self._timeout / 4
+        return self._began is not None and time.monotonic() - self._began > self._lifetime / 4
 
     def room(self, topic: str) -> int:
         """The most bytes of key, value and headers in one message."""
@@ -114,7 +115,7 @@ class Transactions:
             _DEFAULTS | {"batch.size": batch_size},
             {
                 "transactional.id": self._id,
-                "transaction.timeout.ms": round(self._timeout * 1000),
+                "transaction.timeout.ms": round(self._lifetime * 1000),
                 "message.max.bytes": self._largest,
                 "delivery.report.only.error": True,
                 "on_delivery": self._on_failed_delivery,

@@ -6,10 +6,10 @@ from collections.abc import Hashable, Sequence
 from itertools import groupby
 
 
-def log_to_stderr() -> None:
-    """shoal's own lines from INFO up. Libraries' INFO lines can hold URLs with passwords."""
+def log_to_stderr(level: str = "INFO") -> None:
+    """The level is for shoal's own lines. Libraries' INFO lines can show passwords in URLs."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("shoal").setLevel(logging.INFO)
+    logging.getLogger("shoal").setLevel(level)
 
 
 class Throttle:

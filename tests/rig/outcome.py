@@ -1,0 +1,78 @@
+"""All that a `read_committed` consumer can see of a run, in a form that can be compared."""
+
+import hashlib
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from shoal.formats.messages import Assignment, Event, Snapshot
+from shoal.kafka import checkpoint
+from shoal.pipeline import Pipeline
+from tests.broker.topics import read, scan
+
+
+@dataclass
+class Outcome:
+    """Of one partition. Assignments are many, so a running digest stands for them."""
+
+    snapshot: Snapshot | None = None
+    model: str = ""
+    events: list = field(default_factory=list)
+    dead_letters: list = field(default_factory=list)
+    assignments: int = 0
+    assignments_digest: bytes = b""
+
+    def add_assignment(self, key, value):
+        self.assignments += 1
+        self.assignments_digest = _digest(self.assignments_digest + (key or b"") + value)
+
+
+def _digest(data):
+    return hashlib.sha256(data).digest()
+
+
+def stored_records(broker, settings):
+    """The latest value of each key in the state topic."""
+    return {record.key(): record.value() for record in scan(broker, settings.topic("state"))}
+
+
+def published(broker, settings):
+    outcomes = defaultdict(Outcome)
+    for record in scan(broker, settings.topic("snapshots")):
+        outcomes[int(record.key())].snapshot = Snapshot.from_json(record.value())
+    for record in scan(broker, settings.topic("events")):
+        outcomes[int(record.key())].events.append(Event.from_json(record.value()))
+    for record in scan(broker, settings.topic("dead_letters")):
+        headers = dict(record.headers())
+        letter = int(headers["shoal.offset"]), headers["shoal.reason"].decode(), record.value()
+        outcomes[int(headers["shoal.partition"])].dead_letters.append(letter)
+    for record in scan(broker, settings.topic("assignments")):
+        partition = Assignment.from_json(record.value()).partition
+        outcomes[partition].add_assignment(record.key(), record.value())
+    stored = stored_records(broker, settings)
+    for partition, outcome in outcomes.items():
+        if state := checkpoint.read(partition, stored).state:
+            model = Pipeline.restore(settings, partition, state).model
+            outcome.model = _digest(model.to_bytes()).hex()
+    return dict(outcomes)
+
+
+def unbroken(broker, settings, ends):
+    """What one pipeline for each partition makes of the whole input, with no Kafka between."""
+    records = sorted(read(broker, settings.input_topic), key=lambda record: record.partition())
+    outcomes = {}
+    for partition, run in groupby(records, lambda record: record.partition()):
+        pipeline = Pipeline(settings, partition)
+        pipeline.process(list(run))
+        pipeline.release()
+        pipeline.next_offset = ends[partition]
+        outputs = pipeline.drain()
+        outcome = outcomes[partition] = Outcome(
+            pipeline.snapshot(),
+            _digest(pipeline.model.to_bytes()).hex(),
+            outputs.events,
+            [(d.record.offset(), d.reason, d.record.value()) for d in outputs.dead_letters],
+        )
+        for key, value in outputs.assignments:
+            outcome.add_assignment(key, value)
+    return outcomes

@@ -1,0 +1,96 @@
+"""A `shoal` command in a process of its own."""
+
+import multiprocessing
+import os
+import re
+import sys
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, build_opener
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from shoal.cli import main
+from tests.broker.topics import wait_until
+from tests.rig.traps import set_trap
+
+_context = multiprocessing.get_context("forkserver")
+_context.set_forkserver_preload(["tests.rig.warm"])
+
+
+def _enter(arguments, log, trap):
+    with log.open("ab") as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+    if trap:
+        set_trap(trap)
+    sys.argv = ["shoal", *arguments]
+    main()
+
+
+def fetch(port, path):
+    """The status and the text."""
+    try:
+        answer = build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}{path}", timeout=30)
+    except HTTPError as error:
+        answer = error
+    with answer:
+        return answer.status, answer.read().decode()
+
+
+class Shoal:
+    def __init__(self, arguments, log, trap=None):
+        log.touch()
+        self.trap = trap
+        self._log = log
+        self._process = _context.Process(target=_enter, args=(arguments, log, trap), daemon=True)
+        self._process.start()
+
+    @property
+    def output(self):
+        return self._log.read_text()
+
+    @property
+    def running(self):
+        return self._process.is_alive()
+
+    def signal(self, number):
+        if self.running:
+            os.kill(self._process.pid, number)
+
+    def wait(self, timeout=60):
+        """The exit code."""
+        self._process.join(timeout)
+        assert not self.running, f"still running after {timeout} s:\n{self.output}"
+        return self._process.exitcode
+
+    def stop(self):
+        self._process.terminate()
+        assert self.wait(10) == 0, self.output
+
+    def kill(self):
+        self._process.kill()
+        self._process.join()
+
+    def wait_for_line(self, pattern):
+        wait_until(lambda: re.search(pattern, self.output) or not self.running, repr(pattern))
+        found = re.search(pattern, self.output)
+        assert found, f"exited without saying {pattern!r}:\n{self.output}"
+        return found
+
+    def get(self, path):
+        return fetch(self.wait_for_line(r"127\.0\.0\.1:(\d+)/metrics")[1], path)
+
+    def is_ready(self):
+        return self.get("/readyz")[0] == 200
+
+    def samples(self, name, **labels):
+        return [
+            sample
+            for family in text_string_to_metric_families(self.get("/metrics")[1])
+            for sample in family.samples
+            if sample.name == name and labels.items() <= sample.labels.items()
+        ]
+
+    def metric(self, name, **labels):
+        """The sum over the series that match."""
+        return sum(sample.value for sample in self.samples(name, **labels))

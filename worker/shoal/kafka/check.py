@@ -1,0 +1,102 @@
+"""`shoal check`: try what a worker would do, and change nothing."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from shoal.config import Settings
+from shoal.errors import InputError
+from shoal.kafka import access
+from shoal.kafka.connection import Connection
+from shoal.kafka.failures import in_plain_words
+from shoal.kafka.reader import Reader, reading
+from shoal.kafka.registry import open_registry
+from shoal.kafka.topics import Topics, specs, worker_roles
+from shoal.kafka.transactions import Transactions
+from shoal.pipeline import Pipeline
+
+_SAMPLED_PARTITIONS = 3
+_SAMPLED_OFFSETS = 200
+
+
+class Check:
+    """`input_partitions` is known once the broker has answered."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.input_partitions: int | None = None
+        self._settings = settings
+        self._input = settings.input_topic
+        self._registry = open_registry(settings)
+        self._connection = Connection(settings)
+
+    def findings(self) -> Iterator[str]:
+        """A line for each thing that works, until one does not and raises `ShoalError`."""
+        settings, connection = self._settings, self._connection
+        yield "settings are valid"
+        with in_plain_words(settings):
+            count = self.input_partitions = connection.partition_count(self._input)
+            yield f"{connection.servers} has {self._input}, with {count} partitions"
+            topics = Topics(settings, connection)
+            for spec in specs(settings, worker_roles(settings), count):
+                if topics.exists(spec.name):
+                    topics.verify(spec)
+                    yield f"{spec.name} exists"
+                else:
+                    topics.create(spec, only_try=True)
+                    yield f"{spec.name} will be created"
+            found = topics.describe(self._input, *topics.limits)
+            access.verify(settings, connection, found)
+            Transactions(settings, connection, topics.limits)
+            yield "the group and transactions are open to this user"
+            with reading(connection) as reader:
+                yield from self._sample(reader, range(count))
+
+    def requirements(self) -> Iterator[str]:
+        """The commands that an administrator would run."""
+        settings, where = self._settings, '--bootstrap-server "$BROKERS"'
+        yield "# Topics to ask an administrator for, unless shoal may create them."
+        for spec in specs(settings, worker_roles(settings), self.input_partitions or 0):
+            count = spec.partitions or '"$INPUT_PARTITIONS"'
+            words = [f"--topic {spec.name} --partitions {count}"]
+            words += [f"--config {key}={value}" for key, value in spec.config.items()]
+            yield f"kafka-topics.sh {where} --create {' '.join(words)}"
+        for heading, acls in (
+            ("ACLs. PRINCIPAL is shoal's user, such as User:shoal.", access.required(settings)),
+            ("More ACLs, only to let shoal create its topics.", access.to_manage_topics(settings)),
+        ):
+            yield f"\n# {heading}"
+            for acl in acls:
+                words = ['--allow-principal "$PRINCIPAL"', f"--{acl.resource} {acl.name}"]
+                if acl.resource == "transactional-id":
+                    words.append("--resource-pattern-type prefixed")
+                words += [f"--operation {each.title().replace('_', '')}" for each in acl.operations]
+                yield f"kafka-acls.sh {where} --add {' '.join(words)}"
+
+    def _sample(self, reader: Reader, partitions: range) -> Iterator[str]:
+        """Decode the records that a worker would read next, or else the latest."""
+        settings, topic = self._settings, self._input
+        starts, ends = reader.earliest(topic, partitions), reader.stable(topic, partitions)
+        committed = reader.committed(topic, partitions)
+        filled = [p for p in partitions if ends[p] > starts[p]][:_SAMPLED_PARTITIONS]
+        if not filled:
+            yield f"{topic} is empty, so the format was not tried"
+        for p in filled:
+            start = max(starts[p], min(committed.get(p, 0), ends[p] - _SAMPLED_OFFSETS))
+            stretch = range(start, min(start + _SAMPLED_OFFSETS, ends[p]))
+            pipeline = Pipeline(settings, p, registry=self._registry)
+            pipeline.process(list(reader.scan(topic, {p: stretch})))
+            pipeline.release()
+            yield _verdict(pipeline)
+
+
+def _verdict(pipeline: Pipeline) -> str:
+    outputs, first = pipeline.drain(), pipeline.first_failure
+    text = f"a sample of partition {pipeline.partition} gives {outputs.vectors} vectors"
+    if pipeline.has_learned:
+        text += f" from {pipeline.shape}"
+    if first:
+        reasons = Counter(letter.reason for letter in outputs.dead_letters)
+        counts = ", ".join(f"{count} {reason}" for reason, count in reasons.items())
+        text += f", and dead letters ({counts}). At offset {first.record.offset()}: {first.detail}"
+        if not (pipeline.has_learned or pipeline.held_back):
+            raise InputError(text)
+    return text

@@ -1,0 +1,203 @@
+"""`shoal reset`: a plan for each partition, and the one transaction that carries it out."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from datetime import datetime
+from typing import Literal, NamedTuple, TypeVar
+
+from confluent_kafka import KafkaError, KafkaException, TopicPartition
+from msgspec import DecodeError
+from msgspec.structs import replace
+
+from shoal.config import OutputTopic, Settings
+from shoal.errors import SettingsError, ShoalError, StateError
+from shoal.formats.messages import Event, Snapshot
+from shoal.kafka import checkpoint
+from shoal.kafka.checkpoint import Checkpoint
+from shoal.kafka.connection import CONNECT_TIMEOUT, Connection
+from shoal.kafka.publisher import Publisher
+from shoal.kafka.reader import Offsets, Reader
+from shoal.kafka.registry import open_registry
+from shoal.kafka.topics import Topics, specs
+from shoal.kafka.transactions import Transactions
+from shoal.pipeline import Pipeline
+
+Place = Literal["earliest", "latest", "committed", "checkpoint"]
+Target = Place | int | datetime
+Kind = TypeVar("Kind", Event, Snapshot)
+
+_WRITTEN: list[OutputTopic] = ["state", "snapshots", "events"]
+
+
+class Step(NamedTuple):
+    """What one partition gets. `stored` is the state that its checkpoint replaces."""
+
+    partition: int
+    old_offset: int | None
+    stored: bytes
+    checkpoint: Checkpoint
+    snapshot: Snapshot
+    expired: list[Event]
+
+
+class _Published:
+    """What consumers have been told of a partition."""
+
+    def __init__(self) -> None:
+        self.next_id = 0
+        self.alive: dict[int, Event] = {}
+
+    def saw(self, cluster_id: int) -> None:
+        self.next_id = max(self.next_id, cluster_id + 1)
+
+
+class Reset:
+    def __init__(self, settings: Settings, connection: Connection, reader: Reader) -> None:
+        self._settings = settings
+        self._connection = connection
+        self._reader = reader
+        self._topics = Topics(settings, connection)
+        self._input, self._state = settings.input_topic, settings.topic("state")
+        self._found = self._topics.describe(self._input)[self._input]
+
+    def plan(self, to: Target, keep_models: bool, only: Collection[int] = ()) -> list[Step]:
+        """Changes nothing."""
+        partitions = sorted(set(only)) or list(range(self._found.partitions))
+        if partitions[-1] >= self._found.partitions:
+            last = self._found.partitions - 1
+            raise SettingsError(f"--partition: {self._input} has partitions 0 to {last}")
+        self._require_empty_group()
+        committed = self._reader.committed(self._input, partitions)
+        stored = self._stored(partitions)
+        heads = {p: head for p in partitions if (head := _readable_head(p, stored[p]))}
+        old = committed | {p: head.next_offset for p, head in heads.items()}
+        offsets = self._offsets(to, partitions, old | committed if to == "committed" else old)
+        published = self._published()
+        steps = []
+        for p in partitions:
+            next_id = max(published[p].next_id, heads[p].next_id if p in heads else 0)
+            state = _state(p, stored[p], must_be_whole=keep_models and p in old)
+            kept = state if keep_models else b""
+            new = Checkpoint(
+                topic=self._input,
+                topic_id=self._found.id,
+                next_offset=offsets[p],
+                next_id=next_id,
+                state=kept,
+            )
+            expired = [] if kept else [_expired(e, old.get(p)) for e in published[p].alive.values()]
+            steps.append(Step(p, old.get(p), state, new, self._snapshot(p, new), expired))
+        return steps
+
+    def apply(self, steps: list[Step]) -> None:
+        settings, topics = self._settings, self._topics
+        topics.prepare(specs(settings, _WRITTEN, self._found.partitions))
+        if self._connection.partition_count(self._state) <= steps[-1].partition:
+            topics.grow(self._state, self._found.partitions)
+        found = topics.describe(*topics.limits)
+        if found[self._state].partitions <= steps[-1].partition:
+            raise ShoalError(f"{self._state} needs as many partitions as {self._input}")
+        transactions = Transactions(settings, self._connection, topics.limits)
+        publisher = Publisher(settings, transactions, found)
+        try:
+            for step in steps:
+                publisher.events(step.partition, step.expired)
+                publisher.checkpoint(step.partition, step.checkpoint, step.stored)
+                publisher.snapshot(step.snapshot)
+            self._require_empty_group()
+            transactions.commit(
+                [TopicPartition(self._input, s.partition, s.checkpoint.next_offset) for s in steps],
+                self._reader.consumer.consumer_group_metadata(),
+            )
+        finally:
+            transactions.abort()
+
+    def _require_empty_group(self) -> None:
+        """Kafka does not fence offsets that come from outside the group."""
+        group, admin = self._settings.group, self._connection.admin
+        answer = admin.describe_consumer_groups([group], request_timeout=CONNECT_TIMEOUT)[group]
+        try:
+            members = len(answer.result().members)
+        except KafkaException as error:
+            if error.args[0].code() == KafkaError.GROUP_ID_NOT_FOUND:
+                return
+            raise
+        if members:
+            raise ShoalError(
+                f"the group {group} still has {members} running worker(s); stop them first. "
+                "One that was killed counts until its session ends, in 15 s by default"
+            )
+
+    def _stored(self, partitions: list[int]) -> dict[int, checkpoint.Records]:
+        exists = self._topics.exists(self._state)
+        count = self._connection.partition_count(self._state) if exists else 0
+        present = [p for p in partitions if p < count]
+        return defaultdict(dict, self._reader.checkpoints(self._state, present) if present else {})
+
+    def _offsets(self, to: Target, partitions: list[int], known: Offsets) -> Offsets:
+        starts = self._reader.earliest(self._input, partitions)
+        ends = self._reader.latest(self._input, partitions)
+        if isinstance(to, int):
+            if p := [p for p in partitions if not starts[p] <= to <= ends[p]]:
+                span = f"{starts[p[0]]} to {ends[p[0]]}"
+                raise SettingsError(f"--to: partition {p[0]} has the offsets {span}")
+            return dict.fromkeys(partitions, to)
+        if isinstance(to, datetime):
+            found = self._reader.at_time(self._input, partitions, to.timestamp())
+            return {p: ends[p] if offset < 0 else offset for p, offset in found.items()}
+        wanted = {"earliest": starts, "latest": ends}.get(to, known)
+        return {p: min(max(wanted.get(p, 0), starts[p]), ends[p]) for p in partitions}
+
+    def _published(self) -> dict[int | None, _Published]:
+        """Read from the outputs, since they are still there when the state is not."""
+        published: dict[int | None, _Published] = defaultdict(_Published)
+        for event in self._messages("events", Event):
+            told = published[event.partition]
+            told.saw(event.id)
+            if event.type in ("merged", "expired"):
+                told.alive.pop(event.id, None)
+            else:
+                told.alive[event.id] = event
+        for snapshot in self._messages("snapshots", Snapshot):
+            for cluster in snapshot.clusters:
+                published[snapshot.partition].saw(cluster.id)
+        return published
+
+    def _messages(self, role: OutputTopic, kind: type[Kind]) -> Iterator[Kind]:
+        topic = self._settings.topic(role)
+        for record in self._reader.everything(topic) if self._topics.exists(topic) else ():
+            with suppress(DecodeError):  # a stranger's record tells nothing of our ids
+                yield kind.from_json(record.value() or b"")
+
+    def _snapshot(self, partition: int, new: Checkpoint) -> Snapshot:
+        settings, registry = self._settings, open_registry(self._settings)
+        if new.state:
+            pipeline = Pipeline.restore(settings, partition, new.state, registry=registry)
+        else:
+            pipeline = Pipeline(settings, partition, registry=registry)
+        pipeline.next_offset = new.next_offset
+        return pipeline.snapshot()
+
+
+def _readable_head(partition: int, records: checkpoint.Records) -> checkpoint.Head | None:
+    with suppress(StateError):
+        return checkpoint.read_head(partition, records)
+    return None
+
+
+def _state(partition: int, records: checkpoint.Records, *, must_be_whole: bool) -> bytes:
+    cause = "its checkpoint is missing"
+    try:
+        if saved := checkpoint.read(partition, records):
+            return saved.state
+    except StateError as error:
+        cause = str(error)
+    if must_be_whole:
+        raise StateError(f"cannot keep the model of partition {partition}: {cause}")
+    return b""
+
+
+def _expired(last: Event, next_offset: int | None) -> Event:
+    offset = next_offset - 1 if next_offset else last.offset
+    return replace(last, type="expired", other=None, offset=offset)
