@@ -49,6 +49,7 @@ def test_two_arrays_need_a_choice():
         ("created_at", lambda _: rng.random(), "a time"),
         ("time_ms", lambda _: 1.7e12 + rng.randrange(999), "a time"),
         ("when", lambda row: 1.7e9 + row // 3, "a time"),
+        ("sent", lambda row: 1.7e12 + 100 * row + rng.randrange(900), "a time"),
         ("t", lambda row: row / 10, "a time"),
         ("n", lambda row: 4 * row + row % 3, "a counter"),
         ("ok", lambda row: row % 2 == 0, "not a number"),

@@ -24,6 +24,7 @@ _LAST_WORDS = {
     "a counter": r"(seq|sequence)( ?(no|num|number))?|counter",
 }
 _TIME_WORDS = {"t", "time", "date", "at", "created", "updated", "elapsed", "uptime", "clock"}
+_EARLIEST, _LATEST = 1.1e9, 2.6e9  # 2004 to 2052
 _FEWEST_TO_SEE_A_TREND = 8  # eight values in random order rise throughout once in 40,320 times
 
 
@@ -45,14 +46,20 @@ def role_by_name(path: str) -> str | None:
 def role_by_values(path: str, values: Sequence[Any]) -> str | None:
     numbers = [float(value) for value in values if abs(value) <= MAX_MAGNITUDE]
     named_like_a_time = not _TIME_WORDS.isdisjoint(_words(path))
-    epochs = any(all(1e9 <= n / unit < 4e9 for n in numbers) for unit in (1, 1e3, 1e6, 1e9))
+    epochs = any(
+        all(_EARLIEST <= n / unit < _LATEST for n in numbers) for unit in (1, 1e3, 1e6, 1e9)
+    )
     if named_like_a_time and epochs:
         return "a time"
-    steps = [later - earlier for earlier, later in pairwise(numbers)]
-    rises = sum(step > 0 for step in steps)
-    if len(numbers) < _FEWEST_TO_SEE_A_TREND or min(steps) < 0 or not rises:
+    if len(numbers) < _FEWEST_TO_SEE_A_TREND:
         return None
-    if epochs or (named_like_a_time and rises + 1 >= _FEWEST_TO_SEE_A_TREND):
+    steps = [later - earlier for earlier, later in pairwise(numbers)]
+    rises, is_sorted = sum(step > 0 for step in steps), min(steps) >= 0
+    # Several producers' clocks interleave, and so rise only on the whole.
+    ends = _FEWEST_TO_SEE_A_TREND
+    if epochs and ((is_sorted and rises) or max(numbers[:ends]) < min(numbers[-ends:])):
+        return "a time"
+    if named_like_a_time and is_sorted and rises + 1 >= _FEWEST_TO_SEE_A_TREND:
         return "a time"
     if rises == len(steps) and all(number.is_integer() for number in numbers):
         return "a counter"

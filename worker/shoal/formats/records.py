@@ -1,6 +1,6 @@
 """What a record is, the limits on one, and why one may be refused."""
 
-from typing import Any, Literal, Protocol
+from typing import Annotated, Any, Literal, Protocol
 
 import msgspec
 
@@ -50,7 +50,7 @@ class StoredRecord(msgspec.Struct, frozen=True, array_like=True):
     position: int
     payload: bytes | None
     key_bytes: bytes | None = None
-    milliseconds: int = -1
+    milliseconds: Annotated[int, msgspec.Meta(le=2**63 - 1)] = -1
     header_pairs: list[tuple[str, bytes | None]] | None = None
 
     @classmethod

@@ -22,7 +22,7 @@ from shoal.formats.batch import Batch
 from shoal.formats.decoders import Registry, decoder_for
 from shoal.formats.messages import Assignment, Event, Snapshot
 from shoal.formats.records import BadRecordError, Record
-from shoal.formats.shape import Shape, configured_shape, contradicting_key
+from shoal.formats.shape import Shape, configured_shape
 from shoal.pipeline.learner import Learner, new_model
 from shoal.pipeline.outputs import DeadLetter, Outputs
 from shoal.pipeline.sample import Sample
@@ -64,10 +64,14 @@ class Pipeline:
         pipeline = cls(settings, partition, registry=registry)
         pipeline._learner = Learner(settings, partition, model, examples, progress.time)
         pipeline.next_offset = progress.next_offset
-        if model.vectors:
-            _check_compatible(progress, model, settings)
-            pipeline.shape = progress.shape
-        if model.vectors or (progress.sample and progress.sample.records):
+        conflict = progress.conflict_with(settings.input)
+        if model.vectors and conflict:
+            raise StateError(conflict)
+        if model.vectors and (not progress.shape or progress.shape.dimensions != model.dimensions):
+            raise StateError("the state is corrupt: its shape does not fit its model")
+        if progress.shape and not conflict:
+            pipeline.shape, pipeline._sample = progress.shape, progress.sample
+        elif progress.sample and progress.sample.records:
             pipeline._sample = progress.sample
         return pipeline
 
@@ -217,12 +221,3 @@ class Pipeline:
         self.failures += len(letters)
         if letters and self.first_failure is None:
             self.first_failure = letters[0]
-
-
-def _check_compatible(progress: Progress, model: Clusterer, settings: Settings) -> None:
-    if progress.shape is None or progress.shape.dimensions != model.dimensions:
-        raise StateError("the state is corrupt: its shape does not fit its model")
-    if progress.format != settings.input.format:
-        raise StateError(f"input.format: the state was built from {progress.format} records")
-    if key := contradicting_key(progress.shape, settings.input):
-        raise StateError(f"{key}: the state was built from {progress.shape}")

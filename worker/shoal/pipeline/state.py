@@ -9,8 +9,9 @@ from typing import NamedTuple
 import msgspec
 
 from shoal.clustering.results import Example
+from shoal.config import InputSettings
 from shoal.errors import StateError
-from shoal.formats.shape import Shape
+from shoal.formats.shape import Shape, contradicting_key
 from shoal.pipeline.examples import examples_from_bytes, examples_to_bytes
 from shoal.pipeline.sample import Sample
 
@@ -31,6 +32,14 @@ class Progress(msgspec.Struct, frozen=True):
             raise ValueError("there is neither a shape nor a sample")
         if self.sample and any(record.payload is None for record in self.sample.records):
             raise ValueError("the sample holds a tombstone")
+
+    def conflict_with(self, settings: InputSettings) -> str | None:
+        """The setting, if any, that asks for other vectors, and why it cannot be had."""
+        if self.format != settings.format:
+            return f"input.format: the state was built from {self.format} records"
+        if self.shape and (key := contradicting_key(self.shape, settings)):
+            return f"{key}: the state was built from {self.shape}"
+        return None
 
 
 class State(NamedTuple):

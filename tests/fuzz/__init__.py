@@ -1,0 +1,1 @@
+"""Fuzzing of everything that reads bytes from outside: records, files, state and checkpoints."""
