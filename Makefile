@@ -44,5 +44,5 @@ constraints:  ## pin the newest versions that resolve
 
 .venv-bench/installed: pyproject.toml tests/benchmarks/peers.txt
 	$(PYTHON) -m venv .venv-bench
-	.venv-bench/bin/pip install -q -e '.[avro,protobuf,parquet]' -r tests/benchmarks/peers.txt
+	.venv-bench/bin/pip install -q -e '.[avro,protobuf]' -r tests/benchmarks/peers.txt
 	touch $@

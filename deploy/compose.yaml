@@ -6,7 +6,7 @@ x-shoal: &shoal
   build: {context: .., dockerfile: deploy/Dockerfile}
   environment:
     SHOAL_KAFKA__BOOTSTRAP_SERVERS: kafka:9092
-    SHOAL_INPUT__TOPIC: orders
+    SHOAL_INPUT__TOPIC: demo-orders
     SHOAL_INPUT__KEEP: basket
     SHOAL_CLUSTERING__HORIZON: 4s # the demo's story lasts 90 seconds
     SHOAL_HTTP__HOST: 0.0.0.0
@@ -42,7 +42,7 @@ services:
     image: *kafka
     command: >-
       /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:9092 --create --if-not-exists
-      --topic orders --partitions 4 --config retention.ms=3600000 --config segment.ms=600000
+      --topic demo-orders --partitions 4 --config retention.ms=3600000 --config segment.ms=600000
     depends_on:
       kafka: {condition: service_healthy}
 

@@ -6,6 +6,7 @@ image:
   pullSecrets: []
 
 # shoal's settings, as in docs/configuration.md. The chart sets `http` itself.
+# Helm reads y, n, on and off as booleans, so quote a field with such a name.
 config:
   kafka:
     bootstrap.servers: kafka:9092

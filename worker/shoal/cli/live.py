@@ -12,7 +12,7 @@ from shoal.kafka.follow import Follower
 from shoal.view.board import Board, Update, source_of
 from shoal.view.terminal import plain_lines, screen
 
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.05
 _FRAMES_PER_SECOND = 2
 
 

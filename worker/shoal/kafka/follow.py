@@ -25,7 +25,11 @@ _TYPES: dict[OutputTopic, type[Update]] = {
 }
 _LOOK_AGAIN_AFTER = 5.0
 _BATCH = 50  # a snapshot can be megabytes
-_DEFAULTS = {"fetch.queue.backoff.ms": 20, "queued.max.messages.kbytes": 16_384}
+_DEFAULTS = {
+    "fetch.wait.max.ms": 100,
+    "fetch.queue.backoff.ms": 20,
+    "queued.max.messages.kbytes": 16_384,
+}
 _PINNED = {"auto.offset.reset": "earliest", "enable.partition.eof": True}
 
 

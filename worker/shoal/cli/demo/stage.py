@@ -1,0 +1,131 @@
+"""Runs the embedded broker, the stream, the real worker and both views in one process."""
+
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import islice
+from typing import get_args
+
+from shoal.cli.demo import orders
+from shoal.cli.live import feed, show
+from shoal.clustering import warm_up
+from shoal.config import OutputTopic, Settings
+from shoal.kafka.embedded import embedded_broker
+from shoal.kafka.follow import Follower
+from shoal.kafka.sender import Sender
+from shoal.kafka.worker import Worker
+from shoal.view.board import Board, Update
+from shoal.view.server import serve_view
+
+TOPIC = "demo-orders"
+
+_KEY = b"shop"  # one key keeps the stream in one partition, and this one in the first
+_PARTITION = "0"
+_MOST_UNREAD = 10_000  # the embedded broker keeps only about three times as many
+_LOADING_SECONDS = 2.0  # loading cached code is quicker than this, and compiling is slower
+
+
+def play(seconds: int | None) -> None:
+    _compile()
+    board = Board()
+    topics = [TOPIC, *map(_settings("").topic, get_args(OutputTopic))]
+    with embedded_broker(topics) as servers:
+        settings = _settings(servers)
+        with (
+            _working(settings) as worker,
+            Follower(settings, "snapshots", ["events"]) as follower,
+            serve_view(board, TOPIC, "127.0.0.1", 0) as address,
+        ):
+            heading = f"Made-up orders, clustered live. The view is at {address}"
+            if not sys.stdout.isatty():
+                print(heading, flush=True)
+            news = _stream(Sender(settings), seconds, worker, board, feed(board, follower))
+            show(board, news, heading, lambda source: source == _PARTITION)
+
+
+def send_only(servers: str, seconds: int | None) -> None:
+    sender = Sender(_settings(servers), create_partitions=4)
+    print(f"Sending made-up orders to the topic {TOPIC} on {servers}.", flush=True)
+    try:
+        for records in _paced(seconds):
+            for record in records:
+                sender.send(record)
+    finally:
+        print(f"Sent {sender.finish():,} records.")
+
+
+def _settings(servers: str) -> Settings:
+    """Clustering keeps every default. The environment is ignored: it may name a real cluster."""
+    return Settings.model_validate(
+        {
+            "kafka": {"bootstrap.servers": servers},
+            "input": {"topic": TOPIC, "keep": ["basket"]},
+            "output": {"interval": "1s"},
+            "topics": {"manage": False},
+        }
+    )
+
+
+def _compile() -> None:
+    message = "Compiling the clustering code for this machine. Later starts skip this."
+    notice = threading.Timer(_LOADING_SECONDS, print, [message], {"file": sys.stderr})
+    notice.start()
+    try:
+        warm_up()
+    finally:
+        notice.cancel()
+
+
+@contextmanager
+def _working(settings: Settings) -> Iterator[Future[None]]:
+    """The worker in a thread. An error that ends it early is raised on the way out."""
+    worker = Worker(settings)
+    with ThreadPoolExecutor(1, "worker") as thread:
+        running = thread.submit(worker.run)
+        try:
+            yield running
+        finally:
+            worker.stop()
+    running.result()
+
+
+def _stream(
+    sender: Sender,
+    seconds: int | None,
+    worker: Future[None],
+    board: Board,
+    news: Iterator[list[Update]],
+) -> Iterator[list[Update]]:
+    """Send the orders, and pass on the news until the last order shows in a snapshot."""
+    sent = 0
+
+    def unread() -> int:
+        last = board.snapshots().get(_PARTITION)
+        return sent - (last.vectors if last else 0)
+
+    def news_until(most_unread: int) -> Iterator[list[Update]]:
+        yield next(news)
+        while unread() > most_unread and not worker.done():
+            yield next(news)
+
+    yield next(news)  # the feed catches up first, or it would pass over the first events
+    for records in _paced(seconds):
+        if worker.done():
+            return
+        for record in records:
+            sender.send(record, _KEY)
+        sent += len(records)
+        yield from news_until(_MOST_UNREAD)
+    sender.finish()
+    yield from news_until(0)
+
+
+def _paced(seconds: int | None) -> Iterator[list[bytes]]:
+    """After a delay the story goes on from where it was, and does not rush."""
+    for records in islice(orders.ticks(), seconds and round(seconds / orders.TICK_SECONDS)):
+        due = time.monotonic() + orders.TICK_SECONDS
+        yield records
+        time.sleep(max(0, due - time.monotonic()))
