@@ -86,6 +86,24 @@ def test_an_avro_schema_may_evolve(server, client):
     assert batch.vectors.tolist() == [[1, None], [3, 4], [None, 6]]
 
 
+@pytest.mark.parametrize("items", ["float", "double", "long"])
+def test_avro_arrays_of_any_kind_length_and_blocking(server, client, items):
+    types = {"v": ["null", {"type": "array", "items": items}], "note": "string"}
+    values = [avro(client, {"v": v, "note": "hi"}, **types) for v in ([1, 2], None, [1], [3] * 70)]
+    one = values[2][6:-4]  # a block of one number
+    values.append(values[2][:6] + one + one + values[2][-4:])
+    batch = decode(server, "avro", values, Shape(2, "v"), "input.keep=note")
+    assert (batch.vectors.tolist(), batch.sources.tolist()) == ([[1, 2], [1, 1]], [0, 4])
+    assert batch.kept(0) == batch.kept(4) == {"note": "hi"}
+
+
+def test_optional_protobuf_numbers_tell_zero_from_absent(server, client):
+    values = [protobuf(client, x=1, y=y, mode="BUSY") for y in (2, 0, None)]
+    batch = decode(server, "protobuf", values, Shape(2, fields=("x", "y")), "input.keep=mode")
+    assert batch.vectors.tolist() == [[1, 2], [1, 0], [1, None]]
+    assert batch.kept(0) == batch.kept(2) == {"mode": "BUSY"}
+
+
 def test_avro_references_and_logical_types(server, client):
     client.register_schema("point", Schema(json.dumps(avro_record("Point", v=FLOATS)), "AVRO"))
     outer = avro_record(p="Point", at={"type": "long", "logicalType": "timestamp-millis"})

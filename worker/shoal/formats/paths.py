@@ -5,6 +5,8 @@ from typing import Any
 
 ROOT = ""
 
+_LONGEST_PREFIX = 200  # or one long key above many short ones would cost their product in memory
+
 
 def lookup(document: Any, path: str) -> Any:
     """The value at a path, or None. A key may itself hold dots, and a number indexes an array.
@@ -27,16 +29,17 @@ def lookup(document: Any, path: str) -> Any:
     return None
 
 
-def leaves(document: Any) -> Iterator[tuple[str, Any]]:
+def leaves(document: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Every value that is not an object, with its path, in the document's order."""
     if not isinstance(document, dict):
         yield ROOT, document
         return
     for key, value in document.items():
-        if isinstance(value, dict):
-            yield from ((f"{key}.{path}", leaf) for path, leaf in leaves(value))
+        path = f"{prefix}{key}"
+        if isinstance(value, dict) and len(path) <= _LONGEST_PREFIX:
+            yield from leaves(value, f"{path}.")
         else:
-            yield key, value
+            yield path, value
 
 
 def nest(values: dict[str, Any]) -> dict[str, Any]:

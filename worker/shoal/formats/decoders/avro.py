@@ -5,9 +5,13 @@ from io import BytesIO
 from typing import Any
 
 import fastavro
+import numpy as np
 
-from shoal.formats.decoders.registered import Parser, Schema
+from shoal.formats.decoders.registered import Parser, Schema, Shortcut
 from shoal.formats.records import BadRecordError
+from shoal.formats.shape import Shape
+
+_DTYPES: dict[str, np.dtype[Any]] = {"float": np.dtype("<f4"), "double": np.dtype("<f8")}
 
 
 def compile_schema(schema: Schema) -> Any:
@@ -35,3 +39,41 @@ def parser_for(schema: Schema) -> Parser:
         return document
 
     return parse
+
+
+def shortcut_for(schema: Schema, shape: Shape, extras: tuple[str, ...]) -> Shortcut | None:
+    """An array of floats is nearly always one block: its length, the raw numbers, and a zero.
+
+    Declared as `fixed` bytes of that size, it is read with no Python object for each number.
+    """
+    record = json.loads(schema.text)
+    fields = record.get("fields", []) if isinstance(record, dict) else []
+    field = next((field for field in fields if field["name"] == shape.vector), None)
+    if field is None or any(path.partition(".")[0] == shape.vector for path in extras):
+        return None
+    branches = field["type"] if isinstance(field["type"], list) else [field["type"]]
+    arrays = [kind for kind in branches if isinstance(kind, dict) and kind["type"] == "array"]
+    if not arrays or (dtype := _DTYPES.get(str(arrays[0]["items"]))) is None:
+        return None
+    if any(kind not in ("null", arrays[0]) for kind in branches):
+        return None
+    fastavro.schemaless_writer(stream := BytesIO(), "long", shape.dimensions)
+    length = stream.getvalue()
+    arrays[0].clear()
+    size = len(length) + shape.dimensions * dtype.itemsize + 1
+    arrays[0].update(type="fixed", name="shoal.OneBlock", size=size)
+    field.pop("default", None)
+    parse = parser_for(schema._replace(text=json.dumps(record)))
+
+    def read(payload: bytes) -> tuple[bytes, Any] | None:
+        try:
+            document = parse(payload)
+        except BadRecordError:
+            return None
+        block = document.pop(shape.vector)
+        if not block or not block.startswith(length) or block[-1]:
+            return None
+        numbers = np.frombuffer(block, dtype, shape.dimensions, len(length))
+        return numbers.astype(np.float64).tobytes(), document
+
+    return read

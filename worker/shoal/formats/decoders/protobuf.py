@@ -1,19 +1,24 @@
-"""A Protobuf payload as a document. The schema is a file descriptor in base64."""
+"""Protobuf payloads. The schema is a file descriptor in base64."""
 
 import base64
+import struct
 from collections.abc import Callable
-from datetime import UTC
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
+import numpy as np
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
 
-from shoal.formats.decoders.registered import Parser, Schema
+from shoal.formats.decoders.protobuf_documents import as_document, plan_for
+from shoal.formats.decoders.registered import Parser, Schema, Shortcut
 from shoal.formats.records import BadRecordError
+from shoal.formats.shape import Shape
 
-_Convert = Callable[[Any], Any]
+_Pick = Callable[[Any], bytes | None]
 _MOST_INDEXES = 32
+_MISFITS = (DecodeError, IndexError, ValueError, OverflowError)
 
 
 def compile_schema(schema: Schema) -> Callable[[tuple[int, ...]], Any]:
@@ -21,7 +26,7 @@ def compile_schema(schema: Schema) -> Callable[[tuple[int, ...]], Any]:
     pool = descriptor_pool.DescriptorPool()
     try:
         for name, text in [*schema.references.items(), ("record.shoal", schema.text)]:
-            file = descriptor_pb2.FileDescriptorProto.FromString(base64.b64decode(text))
+            file = _file_of(text)
             file.name = name
             _add(pool, file)
     except (DecodeError, KeyError, TypeError, ValueError) as error:
@@ -44,11 +49,88 @@ def parser_for(schema: Schema) -> Parser:
     def parse(payload: bytes) -> Any:
         try:
             indexes, start = _read_indexes(payload)
-            return _as_document(message_class(indexes).FromString(payload[start:]))
-        except (DecodeError, IndexError, ValueError, OverflowError):
+            return as_document(message_class(indexes).FromString(payload[start:]))
+        except _MISFITS:
             raise BadRecordError("malformed", "the record does not fit its schema") from None
 
     return parse
+
+
+def shortcut_for(schema: Schema, shape: Shape, extras: tuple[str, ...]) -> Shortcut | None:
+    """Reads the numbers straight off the schema's first message, which is the usual one."""
+    wanted = {path.partition(".")[0] for path in extras}
+    if not _file_of(schema.text).message_type or shape.vector in wanted:
+        return None
+    found = _fields_picker(schema, shape) if shape.fields else _array_picker(schema, shape)
+    if found is None:
+        return None
+    message_class, pick = found
+    plan = [step for step in plan_for(message_class.DESCRIPTOR) if step[0] in wanted]
+    parse = message_class.FromString
+
+    def read(payload: bytes) -> tuple[bytes, Any] | None:
+        try:
+            if payload[0] == 0 and (row := pick(message := parse(payload[1:]))):
+                return row, as_document(message, plan) if plan else None
+        except _MISFITS:
+            pass
+        return None
+
+    return read
+
+
+def _array_picker(schema: Schema, shape: Shape) -> tuple[Any, _Pick] | None:
+    """On the wire, packed floats are `bytes`. Declared so, they are read in one piece."""
+    file = _file_of(schema.text)
+    field = next((f for f in file.message_type[0].field if f.name == shape.vector), None)
+    if field is None or field.label != field.LABEL_REPEATED:
+        return None
+    if field.type not in (field.TYPE_FLOAT, field.TYPE_DOUBLE):
+        return None
+    dtype = np.dtype("<f4" if field.type == field.TYPE_FLOAT else "<f8")
+    field.type, size = field.TYPE_BYTES, shape.dimensions * dtype.itemsize
+    field.ClearField("options")
+    changed = schema._replace(text=base64.b64encode(file.SerializeToString()).decode())
+
+    def pick(message: Any) -> bytes | None:
+        pieces = getattr(message, shape.vector)
+        if len(pieces) == 1 and len(piece := pieces[0]) == size:
+            return np.frombuffer(piece, dtype).astype(np.float64).tobytes()
+        return None
+
+    return compile_schema(changed)((0,)), pick
+
+
+def _fields_picker(schema: Schema, shape: Shape) -> tuple[Any, _Pick] | None:
+    message_class = compile_schema(schema)((0,))
+    chains = [_fields_along(message_class.DESCRIPTOR, path) for path in shape.fields]
+    if len(chains) < 2 or not all(chains):
+        return None
+    zero_may_be_absent = any(field.has_presence for chain in chains for field in chain)
+    numbers_of, pack = attrgetter(*shape.fields), struct.Struct(f"{shape.dimensions}d").pack
+
+    def pick(message: Any) -> bytes | None:
+        numbers = numbers_of(message)
+        return None if zero_may_be_absent and 0 in numbers else pack(*numbers)
+
+    return message_class, pick
+
+
+def _file_of(text: str) -> Any:
+    return descriptor_pb2.FileDescriptorProto.FromString(base64.b64decode(text))
+
+
+def _fields_along(descriptor: Any, path: str) -> list[Any]:
+    """The field of each step of a path that ends in one plain number, or else nothing."""
+    chain: list[Any] = []
+    for name in path.split("."):
+        if not descriptor or name not in descriptor.fields_by_name:
+            return []
+        chain.append(field := descriptor.fields_by_name[name])
+        descriptor = field.message_type
+    others = (field.CPPTYPE_BOOL, field.CPPTYPE_ENUM, field.CPPTYPE_STRING, field.CPPTYPE_MESSAGE)
+    is_plain = field.cpp_type not in others and not field.has_default_value
+    return chain if is_plain and not any(step.is_repeated for step in chain) else []
 
 
 def _add(pool: Any, file: Any) -> None:
@@ -76,45 +158,3 @@ def _read_indexes(payload: bytes) -> tuple[tuple[int, ...], int]:
         numbers.append(zigzag // 2)
         at += 1 + is_long
     return tuple(numbers[1:]) or (0,), at
-
-
-def _as_document(message: Any) -> dict[str, Any]:
-    """An unset field is its default, such as 0, unless the schema lets it be absent."""
-    document: dict[str, Any] = {}
-    for name, may_be_absent, convert in _plan(message.DESCRIPTOR):
-        if may_be_absent and not message.HasField(name):
-            document[name] = None
-        else:
-            value = getattr(message, name)
-            document[name] = convert(value) if convert else value
-    return document
-
-
-@lru_cache(maxsize=1024)
-def _plan(descriptor: Any) -> list[tuple[str, bool, _Convert | None]]:
-    return [(field.name, field.has_presence, _converter(field)) for field in descriptor.fields]
-
-
-def _converter(field: Any) -> _Convert | None:
-    if field.message_type and field.message_type.GetOptions().map_entry:
-        entry = _converter(field.message_type.fields_by_name["value"]) or (lambda value: value)
-        return lambda entries: {str(key): entry(entries[key]) for key in sorted(entries)}
-    convert = _item_converter(field)
-    if not field.is_repeated:
-        return convert
-    return (
-        (lambda items: [convert(item) for item in items]) if convert else (lambda items: items[:])
-    )
-
-
-def _item_converter(field: Any) -> _Convert | None:
-    if field.enum_type:
-        names = {value.number: value.name for value in field.enum_type.values}
-        return lambda number: names.get(number) or str(number)
-    if not field.message_type:
-        return None
-    if field.message_type.full_name == "google.protobuf.Timestamp":
-        return lambda timestamp: timestamp.ToDatetime(UTC)
-    if field.message_type.file.name == "google/protobuf/wrappers.proto":
-        return lambda wrapper: wrapper.value
-    return _as_document

@@ -5,13 +5,17 @@ from importlib import import_module
 from typing import Any, NamedTuple, Protocol
 
 from shoal.config import InputSettings
+from shoal.formats.batch import Batch
 from shoal.formats.decoders.base import Decoder
-from shoal.formats.records import BadRecordError, check_size
+from shoal.formats.records import MAX_RECORD_BYTES, BadRecordError, check_size
+from shoal.formats.shape import Shape
 
 MAGIC = b"\0"
 HEADER_BYTES = 5
 
 Parser = Callable[[bytes], Any]
+# A payload's vector as float64 bytes, and a document with the extras; or None, if in any doubt.
+Shortcut = Callable[[bytes], tuple[bytes, Any] | None]
 
 
 class Schema(NamedTuple):
@@ -33,8 +37,10 @@ class RegisteredDecoder(Decoder):
     def __init__(self, settings: InputSettings, registry: Registry) -> None:
         super().__init__(settings)
         self._registry = registry
-        self._parser_for = import_module(f"{__package__}.{settings.format}").parser_for
+        self._format = import_module(f"{__package__}.{settings.format}")
+        self._schemas: dict[bytes, Schema] = {}
         self._parsers: dict[bytes, Parser] = {}
+        self._shortcuts: dict[Shape, dict[bytes, Shortcut | None]] = {}
         self._unusable: dict[bytes, str] = {}
 
     def prepare(self, values: Sequence[bytes | None]) -> None:
@@ -53,6 +59,19 @@ class RegisteredDecoder(Decoder):
             raise BadRecordError("unknown_schema", self._unusable[header])
         raise BadRecordError("malformed", "no Schema Registry header; check input.format")
 
+    def decode(self, values: Sequence[bytes], shape: Shape) -> Batch:
+        shortcuts = self._shortcuts.setdefault(shape, {})
+        for header in self._schemas.keys() - shortcuts.keys():
+            schema = self._schemas[header]
+            shortcuts[header] = self._format.shortcut_for(schema, shape, self.settings.extras)
+        rows: list[Any] = [None] * len(values)
+        documents = rows.copy()
+        for position, value in enumerate(values):
+            shortcut = len(value) <= MAX_RECORD_BYTES and shortcuts.get(value[:HEADER_BYTES])
+            if shortcut and (found := shortcut(value[HEADER_BYTES:])):
+                rows[position], documents[position] = found
+        return self.complete(values, shape, rows, documents)
+
     def _load(self, header: bytes) -> None:
         schema_id = int.from_bytes(header[1:], signed=True)
         schema = self._registry.schema(schema_id) if schema_id >= 0 else None
@@ -62,6 +81,7 @@ class RegisteredDecoder(Decoder):
             self._unusable[header] = f"schema {schema_id} is {schema.format}; check input.format"
         else:
             try:
-                self._parsers[header] = self._parser_for(schema)
+                self._parsers[header] = self._format.parser_for(schema)
+                self._schemas[header] = schema
             except BadRecordError as error:
                 self._unusable[header] = f"schema {schema_id} cannot be used: {error.detail}"
