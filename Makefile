@@ -6,7 +6,7 @@ BIN := .venv/bin
 demo: .venv/installed  ## an embedded broker, a drifting stream, the worker and a live view
 	$(BIN)/shoal demo $(ARGS)
 
-test: .venv/installed-dev  ## every test; those on Apache Kafka need Java 17 and Maven
+test: .venv/installed-dev  ## every test; one that lacks a program (Java, Chromium, helm...) skips and says so
 	$(BIN)/pytest $(ARGS)
 
 lint: .venv/installed-dev
@@ -34,6 +34,7 @@ constraints:  ## pin the newest versions that resolve
 	.cache/resolve/bin/pip freeze --exclude-editable > constraints.txt
 
 .venv/installed: pyproject.toml constraints.txt
+	@echo "Installing shoal into .venv. This takes about a minute, once."
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -c constraints.txt -e .
 	touch $@

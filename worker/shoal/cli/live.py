@@ -41,6 +41,11 @@ def feed(board: Board, follower: Follower) -> Iterator[list[Update]]:
         yield take()
 
 
+def has_screen() -> bool:
+    console = Console()
+    return console.is_terminal and not console.is_dumb_terminal
+
+
 def show(
     board: Board, news: Iterable[list[Update]], heading: str, wanted: Callable[[str], bool]
 ) -> None:
@@ -50,7 +55,7 @@ def show(
     def snapshots() -> dict[str, Snapshot | Merged]:
         return {source: last for source, last in board.snapshots().items() if wanted(source)}
 
-    if console.is_terminal and not console.is_dumb_terminal:
+    if has_screen():
         with Live(
             console=console,
             refresh_per_second=_FRAMES_PER_SECOND,

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import get_args
 
 from shoal.cli.demo import orders
-from shoal.cli.live import feed, show
+from shoal.cli.live import feed, has_screen, show
 from shoal.clustering import warm_up
 from shoal.config import OutputTopic, Settings
 from shoal.kafka.embedded import embedded_broker
@@ -40,7 +40,7 @@ def play(seconds: int | None) -> None:
             serve_view(board, TOPIC, "127.0.0.1", 0) as address,
         ):
             heading = f"Made-up orders, clustered live. The view is at {address}"
-            if not sys.stdout.isatty():
+            if not has_screen():
                 print(heading, flush=True)
             news = _stream(Sender(settings), seconds, worker, board, feed(board, follower))
             show(board, news, heading, lambda source: source == _PARTITION)

@@ -9,7 +9,9 @@ let state = embedded;
 let lastAnswer = null;
 
 function draw() {
-  const source = Object.hasOwn(state.scenes, choices.source) ? choices.source : Object.keys(state.scenes)[0];
+  const source = Object.hasOwn(state.scenes, choices.source)
+    ? choices.source
+    : Object.keys(state.scenes)[0];
   const scene = state.scenes[source];
   byId("waiting").hidden = Boolean(scene);
   document.querySelector("main").hidden = !scene;
@@ -32,7 +34,10 @@ function draw() {
 function drawSources(source) {
   const select = byId("source");
   const label = (name) => (name === "merged" ? "All partitions, merged" : `Partition ${name}`);
-  fill(select, state.sources.map((name) => html("option", { value: name }, label(name))));
+  fill(
+    select,
+    state.sources.map((name) => html("option", { value: name }, label(name))),
+  );
   select.hidden = Boolean(embedded) && state.sources.length < 2;
   select.value = source;
   if (select.dataset.drawn !== source) {
@@ -43,7 +48,9 @@ function drawSources(source) {
 }
 
 function showNotice(notice) {
-  set(byId("status"), { class: notice ? "stalled" : "live" }).textContent = notice ? "not live" : "live";
+  set(byId("status"), { class: notice ? "stalled" : "live" }).textContent = notice
+    ? "not live"
+    : "live";
   byId("notice").hidden = !notice;
   byId("notice").textContent = notice;
 }
@@ -52,7 +59,9 @@ async function refresh() {
   const { source } = choices;
   let answer;
   try {
-    const response = await fetch(`state?${new URLSearchParams({ source })}`, { signal: AbortSignal.timeout(10000) });
+    const response = await fetch(`state?${new URLSearchParams({ source })}`, {
+      signal: AbortSignal.timeout(10000),
+    });
     if (!response.ok) throw new Error(response.statusText);
     answer = await response.text();
   } catch {

@@ -24,9 +24,16 @@ class ClusterMap {
     const radius = (cluster) => Math.max(4, unit * Math.sqrt(cluster.share));
     const [x, y] = this.#scales(scene, placed, width, height, unit * Math.sqrt(heaviest) + 18);
 
-    fill(this.#root.querySelector(".axes"), placed.length ? this.#axes(scene, x, y, width, height) : []);
+    fill(
+      this.#root.querySelector(".axes"),
+      placed.length ? this.#axes(scene, x, y, width, height) : [],
+    );
     this.#drawTrails(scene, placed, x, y);
-    this.#drawBubbles(scene, placed, chosen, width, (c) => [x(c.place[0]), y(c.place[1]), radius(c)]);
+    this.#drawBubbles(scene, placed, chosen, width, (c) => [
+      x(c.place[0]),
+      y(c.place[1]),
+      radius(c),
+    ]);
     byId("map-note").textContent = scene.axes.length
       ? "area shows weight"
       : `${count(scene.dimensions ?? 0)} features on a plane: near is alike, area shows weight`;
@@ -35,7 +42,10 @@ class ClusterMap {
   /** A projection has one scale for both directions, so that distances can be compared. */
   #scales(scene, placed, width, height, margin) {
     this.#ranges = this.#ranges.map((range, axis) =>
-      steadyRange(range, placed.map((cluster) => cluster.place[axis])),
+      steadyRange(
+        range,
+        placed.map((cluster) => cluster.place[axis]),
+      ),
     );
     const [across, up] = this.#ranges;
     if (scene.axes.length) {
@@ -78,11 +88,16 @@ class ClusterMap {
   #drawTrails(scene, placed, x, y) {
     const extend = ({ id, place }) => {
       const trail = this.#trails.get(id) ?? [];
-      return String(trail.at(-1)) === String(place) ? trail : [...trail, place].slice(-TRAIL_LENGTH);
+      return String(trail.at(-1)) === String(place)
+        ? trail
+        : [...trail, place].slice(-TRAIL_LENGTH);
     };
     this.#trails = new Map(placed.map((cluster) => [cluster.id, extend(cluster)]));
     const lines = [...this.#trails].map(([id, trail]) =>
-      svg("polyline", { points: trail.map(([a, b]) => [x(a), y(b)]).join(" "), stroke: scene.colours[id] }),
+      svg("polyline", {
+        points: trail.map(([a, b]) => [x(a), y(b)]).join(" "),
+        stroke: scene.colours[id],
+      }),
     );
     fill(this.#root.querySelector(".trails"), lines);
   }
@@ -105,7 +120,10 @@ class ClusterMap {
       const fits = r >= 3 + 3.5 * String(id).length;
       title.textContent = `Cluster ${id}, ${percent(share)}\n${headline.join("\n")}`;
       set(circle, { r });
-      set(label, { y: fits ? 0 : -r - 9, class: fits || placed.length <= MOST_OUTSIDE_LABELS ? "" : "crowded" });
+      set(label, {
+        y: fits ? 0 : -r - 9,
+        class: fits || placed.length <= MOST_OUTSIDE_LABELS ? "" : "crowded",
+      });
       const box = { x, y: y + r + 13, halfWidth: 3.2 * (headline[0]?.length ?? 0) };
       const captioned = !scene.axes.length && isClear(box, discs, captions, width);
       set(caption, { y: r + 13, class: "caption" }).textContent = captioned ? headline[0] : "";
@@ -122,7 +140,14 @@ class ClusterMap {
 }
 
 function newBubble(id) {
-  return svg("g", { "data-cluster": id }, svg("title"), svg("circle"), svg("text", {}, id), svg("text"));
+  return svg(
+    "g",
+    { "data-cluster": id },
+    svg("title"),
+    svg("circle"),
+    svg("text", {}, id),
+    svg("text"),
+  );
 }
 
 /** Whether a caption has room, among few clusters, without touching a bubble or another caption. */
@@ -130,7 +155,8 @@ function isClear({ x, y, halfWidth }, discs, captions, width) {
   if (discs.length > MOST_CAPTIONS || x < halfWidth || x + halfWidth > width) return false;
   const touchesDisc = ([a, b, r]) =>
     Math.hypot(Math.max(Math.abs(a - x) - halfWidth, 0), Math.max(Math.abs(b - y) - 7, 0)) < r;
-  const touchesCaption = (other) => Math.abs(other.y - y) < 14 && Math.abs(other.x - x) < halfWidth + other.halfWidth;
+  const touchesCaption = (other) =>
+    Math.abs(other.y - y) < 14 && Math.abs(other.x - x) < halfWidth + other.halfWidth;
   return !discs.some(touchesDisc) && !captions.some(touchesCaption);
 }
 

@@ -9,7 +9,11 @@ function facts(pairs) {
 }
 
 function row(id, chosen, ...children) {
-  return html("button", { class: "row", "data-cluster": id, "aria-pressed": id === chosen }, ...children);
+  return html(
+    "button",
+    { class: "row", "data-cluster": id, "aria-pressed": id === chosen },
+    ...children,
+  );
 }
 
 const hint = (text) => html("p", { class: "hint" }, text);
@@ -27,7 +31,10 @@ function drawTotals(scene) {
 
 function drawList(scene, chosen) {
   const rows = scene.clusters.map(({ id, share, headline }) => {
-    const style = { width: `${(100 * share) / scene.clusters[0].share}%`, background: scene.colours[id] };
+    const style = {
+      width: `${(100 * share) / scene.clusters[0].share}%`,
+      background: scene.colours[id],
+    };
     return row(
       id,
       chosen,
@@ -38,7 +45,8 @@ function drawList(scene, chosen) {
     );
   });
   fill(byId("clusters"), rows.length ? rows : [hint("No cluster has formed yet.")]);
-  byId("list-note").textContent = rows.length < scene.cluster_count ? `the ${rows.length} heaviest` : "";
+  byId("list-note").textContent =
+    rows.length < scene.cluster_count ? `the ${rows.length} heaviest` : "";
 }
 
 function eventTime({ timestamp, offset }) {
@@ -56,7 +64,10 @@ function drawEvents(scene, chosen) {
       html("time", {}, eventTime(event)),
     ),
   );
-  fill(byId("events"), rows.length ? rows : [hint("Births, merges, splits, expiries and returns show here.")]);
+  fill(
+    byId("events"),
+    rows.length ? rows : [hint("Births, merges, splits, expiries and returns show here.")],
+  );
 }
 
 function drawDetail(scene, chosen) {
@@ -65,7 +76,9 @@ function drawDetail(scene, chosen) {
   let parts = [hint("Choose a cluster to see what sets it apart.")];
   if (cluster) parts = [heading(scene, chosen), ...clusterDetail(scene, cluster)];
   else if (event) {
-    const fate = hint(`It ${event.phrase} (${eventTime(event)}), with a share of ${percent(event.share)}.`);
+    const fate = hint(
+      `It ${event.phrase} (${eventTime(event)}), with a share of ${percent(event.share)}.`,
+    );
     parts = [heading(scene, chosen), fate, ...examples(event.examples)];
   }
   fill(byId("detail"), parts);
@@ -77,7 +90,9 @@ function heading(scene, id) {
 
 function clusterDetail(scene, cluster) {
   const seen = (time) => (scene.timestamp === null ? `row ${count(time)}` : when(time));
-  const members = cluster.members.map(({ partition, id }) => `partition ${partition}: cluster ${id}`);
+  const members = cluster.members.map(
+    ({ partition, id }) => `partition ${partition}: cluster ${id}`,
+  );
   const figures = facts([
     ["share", percent(cluster.share)],
     ["weight", cluster.weight],
@@ -90,7 +105,12 @@ function clusterDetail(scene, cluster) {
     html("dl", {}, figures),
     ...(scene.named ? evidence : evidence.reverse()).flat(),
     members.length && html("h3", {}, "Made of"),
-    members.length && html("p", { class: "members" }, members.map((text) => html("span", {}, text))),
+    members.length &&
+      html(
+        "p",
+        { class: "members" },
+        members.map((text) => html("span", {}, text)),
+      ),
   ];
 }
 
@@ -100,7 +120,11 @@ function traits(list, colour) {
   const strongest = Math.abs(list[0].contrast) || 1;
   const rows = list.map(({ name, value, others, contrast }) => {
     const width = (50 * Math.abs(contrast)) / strongest;
-    const style = { width: `${width}%`, left: `${contrast < 0 ? 50 - width : 50}%`, background: colour };
+    const style = {
+      width: `${width}%`,
+      left: `${contrast < 0 ? 50 - width : 50}%`,
+      background: colour,
+    };
     return html(
       "tr",
       {},
@@ -113,7 +137,12 @@ function traits(list, colour) {
   const columns = ["", "lower · higher", "here", "others"].map((name) => html("td", {}, name));
   return [
     html("h3", {}, compared ? "What sets it apart" : "Centre"),
-    html("table", {}, compared && html("thead", {}, html("tr", {}, columns)), html("tbody", {}, rows)),
+    html(
+      "table",
+      {},
+      compared && html("thead", {}, html("tr", {}, columns)),
+      html("tbody", {}, rows),
+    ),
   ];
 }
 

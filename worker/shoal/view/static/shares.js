@@ -32,16 +32,32 @@ function drawShares(scene, chosen, recentOnly) {
       class: Number(id) === chosen ? "chosen" : "",
       "data-cluster": id,
     };
-    return svg("polygon", attributes, svg("title", {}, `Cluster ${id}, now ${percent(shares.at(-1))}`));
+    return svg(
+      "polygon",
+      attributes,
+      svg("title", {}, `Cluster ${id}, now ${percent(shares.at(-1))}`),
+    );
   });
   const belowNoise = noise.slice(start).map((share) => 1 - share);
   const ticks = at.length < 2 ? [] : (timed ? timeTicks : numberTicks)(span, width / 110);
 
   root.classList.toggle("thin", bands.length > 30);
   fill(root, [
-    svg("polygon", { points: band(belowNoise, at.map(() => 1)), class: "noise" }, svg("title", {}, "Noise")),
+    svg(
+      "polygon",
+      {
+        points: band(
+          belowNoise,
+          at.map(() => 1),
+        ),
+        class: "noise",
+      },
+      svg("title", {}, "Noise"),
+    ),
     bands,
-    [0, 0.5, 1].map((share) => svg("text", { x: left - 6, y: y(share) + 4, class: "end" }, `${100 * share}%`)),
+    [0, 0.5, 1].map((share) =>
+      svg("text", { x: left - 6, y: y(share) + 4, class: "end" }, `${100 * share}%`),
+    ),
     ticks
       .filter(([value]) => x(value) < width - 30)
       .map(([value, label]) => svg("text", { x: x(value), y: height - 5, class: "middle" }, label)),
