@@ -1,17 +1,15 @@
 """Serves the page at `/`, and at `/state` what it draws."""
 
 import ipaddress
-import socket
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
 
-from shoal.errors import ShoalError
+from shoal.serving import serving
 from shoal.view.board import Board
 from shoal.view.page import live_state, render_page
 
@@ -50,22 +48,8 @@ def serve_view(board: Board, title: str, host: str, port: int) -> Iterator[str]:
         def log_message(self, *_: object) -> None:
             """A page asks every second."""
 
-    class Server(ThreadingHTTPServer):
-        address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-
-    try:
-        server = Server((host, port), Handler)
-    except OSError as error:
-        raise ShoalError(
-            f"cannot serve the view on {host}:{port}: {error.strerror}. "
-            "Choose another with --host or --port (0 takes any free port)"
-        ) from None
-    with server:
-        threading.Thread(target=server.serve_forever, args=[0.1], name="view", daemon=True).start()
-        try:
-            yield f"http://{f'[{host}]' if ':' in host else host}:{server.server_address[1]}"
-        finally:
-            server.shutdown()
+    with serving(Handler, host, port, what="the view", option="--port N") as bound:
+        yield f"http://[{host}]:{bound}" if ":" in host else f"http://{host}:{bound}"
 
 
 def _hostname(host_header: str) -> str:
