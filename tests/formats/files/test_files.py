@@ -130,6 +130,11 @@ def test_a_misspelt_column_is_named(read, key):
         read(CLEAN, **{key: "rmp"})
 
 
+def test_a_spreadsheets_day_numbers_are_not_read_as_seconds(read):
+    with pytest.raises(InputError, match="count of days"):
+        read("at,x\n45352.25,1\n45352.5,2\n", time="at")
+
+
 def test_bad_rows_are_reported_with_their_lines_however_far_down(read):
     good = "a,1.5,2.5,3.5\n" * 40_000
     tail = '"two\nlines",1,2,3\n\nb,1\nc,1,oops,3\nd,1,NA,3\ne,,,3\nf,1,2,inf\ng,1,2,3,4\n'

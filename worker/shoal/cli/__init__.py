@@ -3,6 +3,8 @@
 import pkgutil
 import sys
 from importlib import import_module
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -13,8 +15,18 @@ from shoal.errors import ShoalError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"shoal {version('shoal')}")
+        raise typer.Exit
+
+
 @app.callback()
-def shoal() -> None:
+def shoal(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
     """Turn a Kafka topic of feature vectors into a live, durable picture of its clusters."""
 
 

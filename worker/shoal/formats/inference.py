@@ -118,7 +118,7 @@ def _infer_fields(ballots: Sequence[Ballot], settings: InputSettings) -> Inferen
         for path, why in (offer.others | dict.fromkeys(offer.arrays, "an array")).items():
             unfit[path] += why != "empty"
             if why != "empty" or path not in left_out:
-                left_out[path] = why
+                left_out[path] = "the event time" if path == settings.time else why
 
     fields, doubtful = [], []
     for path, numbers in columns.items():

@@ -36,4 +36,4 @@ def event_time(value: Any) -> float:
 
 def _parse(text: str) -> float | datetime:
     is_number = text.removeprefix("-").replace(".", "", 1).isdecimal()
-    return float(text) if is_number else datetime.fromisoformat(text)
+    return float(text) if is_number else datetime.fromisoformat(text.replace("/", "-", 2))

@@ -19,6 +19,11 @@ _SUPPORT = {
 _DEFAULTS = {"timeout": 5.0, "max.retries": 0}
 _NUMERIC_OPTIONS = ("timeout", "max.retries", "cache.capacity", ".ms", ".sec")
 _NO_SUCH_SUBJECT, _NO_SUCH_SCHEMA = 40401, 40403
+_HINTS = {
+    401: "; check the credentials in input.registry",
+    403: "; the credentials in input.registry lack a permission",
+    404: "; check input.registry.url",
+}
 
 
 def open_registry(settings: Settings) -> "SchemaRegistry | None":
@@ -106,10 +111,9 @@ def _answer(absent: int | None = None) -> Iterator[None]:
         yield
     except SchemaRegistryError as error:
         if absent is None or error.error_code != absent:
-            refused = error.http_status_code in (401, 403)
+            status = error.http_status_code
             raise RegistryUnavailableError(
-                f"the Schema Registry answered with HTTP {error.http_status_code}; check "
-                + ("the credentials in input.registry" if refused else "input.registry.url")
+                f"the Schema Registry answered with HTTP {status}{_HINTS.get(status, '')}"
             ) from None
     except Exception as error:
         # The error's own text may quote a URL with a password in it.

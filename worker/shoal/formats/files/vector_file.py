@@ -20,6 +20,8 @@ from shoal.formats.paths import leaves, lookup
 from shoal.formats.records import BadRecordError
 from shoal.formats.shape import configured_shape, listed
 
+_SPREADSHEET_2000, _SPREADSHEET_2050 = 36_526, 54_789
+
 
 class VectorFile:
     """Raises `InputError` if the first rows give no vector. `sample` holds them as documents."""
@@ -55,6 +57,7 @@ class VectorFile:
                 break
         present = list(dict.fromkeys(path for row in self.sample for path, _ in leaves(row)))
         self._check_paths(present)
+        self._check_times()
         if not ballots:
             raise InputError(f"no row gives a vector; {problem}" if problem else "has no rows")
         if shape:
@@ -85,3 +88,13 @@ class VectorFile:
                     raise InputError(
                         f"input.{key}: no {path!r} in the first rows, which have {has}"
                     )
+
+    def _check_times(self) -> None:
+        path = self._settings.time
+        times = [lookup(row, path) for row in self.sample] if path else []
+        numbers = [time for time in times if isinstance(time, int | float)]
+        if numbers and all(_SPREADSHEET_2000 <= n < _SPREADSHEET_2050 for n in numbers):
+            raise InputError(
+                f"input.time: {numbers[0]} looks like a spreadsheet's count of days; "
+                "save the column as ISO 8601 times or epoch seconds"
+            )
