@@ -1,5 +1,6 @@
 """What `replay` and `produce` share: options for a file, a progress bar, and word of bad rows."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -47,7 +48,7 @@ class Reading:
     def say(self, *lines: str) -> None:
         from shoal.view.text import printable
 
-        self.console.out("\n".join(map(printable, lines)))
+        print("\n".join(map(printable, lines)), file=sys.stderr)
 
     def batches(self, verb: str, report: bool = True) -> Iterator[tuple["Block", "Batch"]]:
         """A batch's rejects are reported after the caller, who may add some, is done with it."""

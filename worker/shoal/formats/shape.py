@@ -24,7 +24,8 @@ class Shape(msgspec.Struct, frozen=True):
 
     def __str__(self) -> str:
         if self.fields:
-            return f"{self.dimensions} fields: {listed(self.fields)}"
+            noun = "fields" if self.dimensions > 1 else "field"
+            return f"{self.dimensions} {noun}: {listed(self.fields)}"
         place = f" at {self.vector!r}" if self.vector else ""
         return f"an array of {self.dimensions} numbers{place}"
 

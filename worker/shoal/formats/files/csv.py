@@ -183,5 +183,5 @@ def _rows_with_line_breaks(column: Any) -> list[int]:
 
 
 def _wrong_width(misfit: Any) -> BadRecordError:
-    detail = f"{misfit.actual_columns} cells, not {misfit.expected_columns}"
+    detail = f"{misfit.expected_columns} cells expected, {misfit.actual_columns} found"
     return BadRecordError("malformed", detail)

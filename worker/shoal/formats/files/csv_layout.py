@@ -2,27 +2,24 @@
 
 import csv
 from collections import Counter
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from shoal.clustering.settings import MAX_DIMENSIONS
 from shoal.errors import InputError
 from shoal.formats.files.block import FileOptions
-from shoal.formats.files.csv_numbers import MISSING, decimal_mark, looks_numeric
+from shoal.formats.files.csv_header import Row, column_names, find_header, is_data
+from shoal.formats.files.csv_numbers import decimal_mark
 from shoal.formats.records import MAX_RECORD_BYTES
 
 NOT_UTF8 = "is not UTF-8 text; save it as UTF-8, or name its encoding, as in --encoding cp1252"
 
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_MOST_COLUMNS = MAX_DIMENSIONS + 1000  # room for columns that are left out
 _HEAD_LINES = 200
 _FEWEST_HEAD_LINES = 12
 _HEAD_CHARACTERS = 1 << 17
-
-
-class Row(NamedTuple):
-    line: int
-    last_line: int
-    cells: list[str]
 
 
 class Layout(NamedTuple):
@@ -44,17 +41,15 @@ def read_layout(path: Path, options: FileOptions) -> Layout:
     if not rows:
         raise InputError("is empty")
     width = _usual_width(rows)
+    if width > _MOST_COLUMNS:
+        raise InputError(f"has {width} columns; a vector has at most {MAX_DIMENSIONS} numbers")
+    if delimiter == " " and any("" in row.cells[:-1] for row in rows[len(rows) // 2 :]):
+        raise InputError("has columns lined up with spaces; `awk '{$1=$1};1'` leaves one each")
     if delimiter == "," and width == 2 and _may_be_one_column(rows, options):
         delimiter, rows, width = ";", _split(lines, ";"), 1
 
-    first = _first_data_row(rows, width)
-    header = _header_among(rows[:first], width)
-    has_numbers_as_names = first < len(rows) and (options.header or _is_ruler(rows[first:]))
-    if header is None and has_numbers_as_names:
-        header, first = rows[first], first + 1
-    if options.header is False:
-        header = None
-    start = rows[0 if options.header is False else min(first, len(rows) - 1)]
+    header, first = find_header(rows, width, options.header)
+    start = rows[min(first, len(rows) - 1)]
     cells = ((row.line, cell) for row in rows[first:] for cell in row.cells)
     decimal = options.decimal or decimal_mark(cells, delimiter)
 
@@ -62,7 +57,7 @@ def read_layout(path: Path, options: FileOptions) -> Layout:
     notes += ["decimal commas"] if decimal == "," else []
     notes += [f"header on line {header.line}" if header else f"no header, from line {start.line}"]
     skipped = header.last_line if header else start.line - 1
-    names = _names(header, width, rows[first:])
+    names = column_names(header, width)
     return Layout(delimiter, decimal, names, skipped, max(map(len, lines)), ", ".join(notes))
 
 
@@ -102,7 +97,7 @@ def _split_best(lines: list[str]) -> tuple[str, list[Row]]:
         return ",", _split(lines, ",")
     best = max(
         [mark for mark in wide if mark != " "] or wide,
-        key=lambda mark: sum(_is_data(cell) for row in splits[mark] for cell in row.cells),
+        key=lambda mark: sum(is_data(cell) for row in splits[mark] for cell in row.cells),
     )
     return best, splits[best]
 
@@ -111,10 +106,6 @@ def _usual_width(rows: list[Row]) -> int:
     """On a tie the later rows win, since titles come first."""
     widths = Counter(len(row.cells) for row in reversed(rows))
     return max(widths, key=widths.__getitem__, default=0)
-
-
-def _is_data(cell: str) -> bool:
-    return looks_numeric(cell) or (cell.startswith("[") and looks_numeric(cell[1:].lstrip()[:2]))
 
 
 def _may_be_one_column(rows: list[Row], options: FileOptions) -> bool:
@@ -127,60 +118,3 @@ def _may_be_one_column(rows: list[Row], options: FileOptions) -> bool:
             "pass --decimal , or --decimal ."
         )
     return is_digits and options.decimal == ","
-
-
-def _first_data_row(rows: list[Row], width: int) -> int:
-    """The first row with numbers, rather than text, in the columns that usually hold them."""
-    full = [row.cells for row in rows if len(row.cells) == width]
-    body = full[len(full) // 2 :]
-    numeric = [at for at in range(width) if 2 * sum(_is_data(r[at]) for r in body) >= len(body)]
-    for index, (_, _, cells) in enumerate(rows):
-        if len(cells) == width:
-            filled = [cells[at] for at in numeric if cells[at].lower() not in MISSING]
-            if filled and 2 * sum(map(_is_data, filled)) >= len(filled):
-                return index
-        elif len(cells) > 1 and all(map(_is_data, cells)):
-            return index
-    return len(rows)
-
-
-def _header_among(rows: list[Row], width: int) -> Row | None:
-    """The fullest row in the last paragraph above the data. Whatever is above it is a title."""
-    fitting = [row for row in rows if abs(len(row.cells) - width) <= (len(row.cells) > 1)]
-    fitting = [row for row in fitting if 2 * sum(map(bool, row.cells)) >= width]
-    starts = [at + 1 for at, (a, b) in enumerate(pairwise(fitting)) if b.line > a.last_line + 1]
-    paragraph = fitting[starts[-1] if starts else 0 :]
-    if width == 1:
-        return paragraph[-1] if paragraph else None
-    return max(paragraph, key=lambda row: sum(map(bool, row.cells)), default=None)
-
-
-def _is_ruler(rows: list[Row]) -> bool:
-    """Whether the first row names its columns by number: 0,1,2 from pandas, or a run of years."""
-    places = [at for at, cell in enumerate(rows[0].cells) if _is_data(cell)]
-    if len(places) < 2 or not all(rows[0].cells[at].isdecimal() for at in places):
-        return False
-    numbers = [float(rows[0].cells[at]) for at in places]
-    below = [cell for row in rows[1:] for cell in row.cells[places[0] :] if _is_data(cell)]
-    has_fractions = any("." in cell or "," in cell for cell in below)
-    if numbers == list(range(len(numbers))):
-        return has_fractions or len(numbers) > 3
-    steps = {b - a for a, b in pairwise(numbers)}
-    return has_fractions and len(numbers) > 3 and len(steps) == 1 and min(steps) > 0
-
-
-def _names(header: Row | None, width: int, data: list[Row]) -> list[str]:
-    if header is None:
-        return [f"column_{number}" for number in range(1, width + 1)]
-    cells = [header.cells[0].removeprefix("# "), *header.cells[1:]]  # as numpy.savetxt writes it
-    if len(cells) > width and cells[0] == "#":
-        cells = cells[1:]
-    if len(cells) < width and any(row.cells[-1] for row in data):  # R leaves row names unnamed
-        cells = ["" if data[0].cells[0] == "1" else "column_1", *cells]
-    names: dict[str, None] = {}
-    for number, cell in enumerate([*cells, ""][:width], 1):
-        name = cell or ("index" if number == 1 else f"column_{number}")
-        while name in names:
-            name = f"{name}_{number}"
-        names[name] = None
-    return list(names)
