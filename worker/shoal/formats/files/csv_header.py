@@ -15,7 +15,9 @@ class Row(NamedTuple):
 
 def find_header(rows: list[Row], width: int, is_there: bool | None) -> tuple[Row | None, int]:
     """The header, if any, and the index of the first row of data."""
-    first = 0 if is_there is False else _first_data_row(rows, width)
+    if is_there is False:
+        return None, 0
+    first = _first_data_row(rows, width)
     header = _header_among(rows[:first], width, rows[first:])
     if header is None and first < len(rows) and (is_there or _is_ruler(rows[first:])):
         header, first = rows[first], first + 1
