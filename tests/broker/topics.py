@@ -3,7 +3,9 @@
 import time
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import NewTopic
+from confluent_kafka.admin import NewPartitions, NewTopic
+
+COMPACT_AT_ONCE = {"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0"}
 
 
 def wait_until(condition, what="the condition", timeout=60):
@@ -23,6 +25,16 @@ def partition_count(broker, topic):
 def create_topic(broker, topic, partitions=1, config=None):
     broker.admin.create_topics([NewTopic(topic, partitions, config=config or {})])[topic].result()
     wait_until(lambda: partition_count(broker, topic) == partitions, f"topic {topic}")
+
+
+def grow(broker, topic, partitions):
+    broker.admin.create_partitions([NewPartitions(topic, partitions)])[topic].result()
+    wait_until(lambda: partition_count(broker, topic) == partitions)
+
+
+def delete_topic(broker, topic):
+    broker.admin.delete_topics([topic])[topic].result()
+    wait_until(lambda: topic not in broker.admin.list_topics(timeout=30).topics)
 
 
 def producer(broker, **config):
@@ -57,6 +69,7 @@ def scan(broker, topic, isolation="read_committed"):
     }
     unread = set(range(partition_count(broker, topic)))
     with Consumer(config) as consumer:
+        consumer.list_topics(topic, timeout=30)  # or the first fetch waits for a retry
         consumer.assign([TopicPartition(topic, p, OFFSET_BEGINNING) for p in unread])
         while unread:
             for record in consumer.consume(10_000, 0.02):

@@ -4,8 +4,9 @@ import itertools
 import re
 import shlex
 import signal
+import time
 
-from confluent_kafka import ConsumerGroupTopicPartitions, IsolationLevel, TopicPartition
+from confluent_kafka import Consumer, IsolationLevel, KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import OffsetSpec
 
 from shoal.config import load_settings
@@ -22,11 +23,16 @@ QUICK = {
     "output.assignments": True,
     "clustering.horizon": 300,
     "http.port": 0,
-    "kafka.session.timeout.ms": 2000,
+    "kafka.session.timeout.ms": 1500,
     "kafka.heartbeat.interval.ms": 200,
-    "kafka.transaction.timeout.ms": 4000,
+    "kafka.transaction.timeout.ms": 2500,
     "kafka.topic.metadata.refresh.interval.ms": 500,
 }
+COORDINATOR_STARTING = (
+    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+    KafkaError.COORDINATOR_NOT_AVAILABLE,
+    KafkaError.NOT_COORDINATOR,
+)
 
 
 class Deployment:
@@ -37,7 +43,20 @@ class Deployment:
         self.stream = Stream()
         self.processes = []
         self._files = (folder / f"{self.settings.group}-{n}" for n in itertools.count())
-        self._producer = producer(broker, **{"queue.buffering.max.messages": 0})
+        self._lag_tool = Consumer(
+            {
+                "bootstrap.servers": broker.servers,
+                "group.id": self.settings.group,
+                "enable.auto.commit": False,
+                "isolation.level": "read_uncommitted",
+                "reconnect.backoff.max.ms": 500,
+                "log_level": 0,
+            }
+        )
+        self.reconnect()
+
+    def reconnect(self):
+        self._producer = producer(self.broker, **{"queue.buffering.max.messages": 0})
 
     @property
     def settings(self):
@@ -76,13 +95,17 @@ class Deployment:
     def feed(self, count, partitions=None):
         """Send that many more records of the stream to each partition."""
         for partition in partitions or self.partitions:
-            self.send(self.stream.take(partition, count), partition)
+            self._produce(self.stream.take(partition, count), partition)
+        assert self._producer.flush(120) == 0
 
     def send(self, records, partition=0):
+        self._produce(records, partition)
+        assert self._producer.flush(120) == 0
+
+    def _produce(self, records, partition):
         self._producer.list_topics(self.topic, timeout=60)
         for key, value in records:
             self._producer.produce(self.topic, value, key, partition)
-        assert self._producer.flush(120) == 0
 
     def run_to_end(self):
         worker = self.start()
@@ -100,11 +123,16 @@ class Deployment:
 
     def committed(self):
         """The group's offsets, as a lag tool reads them."""
-        group = self.settings.group
-        answer = self.broker.admin.list_consumer_group_offsets(
-            [ConsumerGroupTopicPartitions(group)]
-        )
-        return {each.partition: each.offset for each in answer[group].result().topic_partitions}
+        asked = [TopicPartition(self.topic, p) for p in self.partitions]
+        while True:
+            try:
+                found = self._lag_tool.committed(asked, 60)
+            except KafkaException as error:
+                if error.args[0].code() not in COORDINATOR_STARTING:
+                    raise
+                time.sleep(0.1)
+            else:
+                return {each.partition: each.offset for each in found if each.offset >= 0}
 
     def catch_up(self, timeout=60):
         ends = self.ends()
@@ -144,11 +172,16 @@ class Deployment:
         assert [each.wait(10) for each in running] == [0] * len(running)
         self.settle()
         expected = expected or unbroken(self.broker, self.settings, self.ends())
-        assert published(self.broker, self.settings) == expected
+        actual = published(self.broker, self.settings)
+        assert actual.keys() == expected.keys()
+        for partition, outcome in expected.items():
+            for part, value in vars(outcome).items():
+                assert getattr(actual[partition], part) == value, f"partition {partition}: {part}"
 
     def close(self):
         for each in self.processes:
             each.kill()
+        self._lag_tool.close()
 
     def _assignments(self):
         return [f"{key}={value}" for key, value in self.overrides.items() if value is not None]

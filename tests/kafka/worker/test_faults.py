@@ -46,7 +46,7 @@ def test_sigkill_during_a_restore(deploy, step):
     ("step", "transaction_timeout"),
     [
         ("checkpoint about to be written", 120_000),  # only the group's generation can stop it
-        ("offsets sent", 4000),  # the group has agreed, so the heir must wait for the timeout
+        ("offsets sent", 2500),  # the group has agreed, so the heir must wait for the timeout
     ],
 )
 def test_a_worker_frozen_past_its_session_commits_nothing(deploy, step, transaction_timeout):

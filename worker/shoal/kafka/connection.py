@@ -12,6 +12,9 @@ from shoal.errors import SettingsError, ShoalError
 from shoal.monitoring.logs import Throttle
 
 log = logging.getLogger(__name__)
+# What matters in librdkafka's own log also comes as an error, which shoal puts in context.
+_client_log = logging.getLogger("librdkafka")
+_client_log.disabled = True
 
 Client = TypeVar("Client")
 Config = Mapping[str, Any]
@@ -23,7 +26,7 @@ _PASSING = (KafkaError.LEADER_NOT_AVAILABLE, KafkaError.NOT_LEADER_FOR_PARTITION
 _DEFAULTS = {
     "bootstrap.servers": "localhost:9092",
     "client.id": "shoal",
-    "log_level": 2,  # what matters reaches `error_cb`; the rest repeats it many times a second
+    "log_level": 2,
     "reconnect.backoff.max.ms": 2000,
     "socket.keepalive.enable": True,
 }
@@ -97,6 +100,7 @@ class Connection:
     ) -> Client:
         config = {
             **_DEFAULTS,
+            **({} if "debug" in self._settings.kafka else {"logger": _client_log}),
             **defaults,
             **self._settings.kafka,
             "allow.auto.create.topics": False,

@@ -1,0 +1,1 @@
+"""`make chaos`: random faults against several workers, compared with an unbroken run."""

@@ -1,0 +1,69 @@
+import argparse
+import random
+import signal
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+from tests import chaos
+from tests.broker import Broker
+from tests.broker.topics import create_topic
+from tests.chaos.faults import Faults
+from tests.rig.deployment import Deployment
+from tests.rig.outcome import published
+
+parser = argparse.ArgumentParser(prog="python -m tests.chaos", description=chaos.__doc__)
+parser.add_argument("--workers", type=int, default=3)
+parser.add_argument("--partitions", type=int, default=12)
+parser.add_argument("--records", type=int, default=5_000_000)
+parser.add_argument("--faults", type=int, default=100)
+parser.add_argument("--seed", type=int, default=random.randrange(10**6))
+options = parser.parse_args()
+
+SIP = 100  # records for each partition, during a fault
+
+
+def harass(deployment):
+    """Spread the input over the faults, so that each one meets records in flight."""
+    dice, sent = random.Random(options.seed), deployment.stream.sent
+    faults = Faults(deployment, options.workers, dice, lambda: deployment.feed(SIP))
+    for number in range(1, options.faults + 1):
+        due = -(-options.records * number // options.faults // options.partitions)
+        deployment.feed(max(due - sent[0], SIP))
+        time.sleep(dice.uniform(0, 0.3))
+        done = faults.strike()
+        if dice.random() < 0.5:  # otherwise the next fault meets the recovery from this one
+            deployment.catch_up(300)
+        print(f"{number:4} {done}", flush=True)
+    deployment.catch_up(600)
+
+
+def compare(deployment, reference):
+    reference.start()
+    reference.catch_up(1800)
+    reference.processes[0].stop()
+    expected = published(reference.broker, reference.settings)
+    deployment.assert_as_if_unbroken(expected)
+
+    stream, outcomes = deployment.stream, expected.values()
+    assert sum(each.snapshot.vectors for each in outcomes) == stream.vectors
+    assert sum(each.assignments for each in outcomes) == stream.vectors
+    assert sum(len(each.dead_letters) for each in outcomes) == stream.bad
+    print(
+        f"Identical to an unbroken run: {stream.sent.total():,} records, {stream.vectors:,} "
+        f"assignments, {stream.bad:,} dead letters, {sum(len(o.events) for o in outcomes):,} events."
+    )
+
+
+signal.signal(signal.SIGTERM, signal.default_int_handler)
+folder = Path(tempfile.mkdtemp(prefix="shoal-chaos-"))
+print(f"Seed {options.seed}. The workers' logs are in {folder}.", flush=True)
+with tempfile.TemporaryDirectory() as data, Broker(data, jvm=["-Xmx1g"]) as broker:
+    create_topic(broker, "features", options.partitions)
+    with (
+        closing(Deployment(broker, folder, "features", {"name": "harassed"})) as harassed,
+        closing(Deployment(broker, folder, "features", {"name": "unbroken"})) as unbroken,
+    ):
+        harass(harassed)
+        compare(harassed, unbroken)

@@ -1,0 +1,98 @@
+"""The harm that can be done to a deployment. Each fault leaves the same number of workers."""
+
+import signal
+import time
+
+from tests.rig.traps import COMMIT_STEPS, RESTORE_STEPS
+
+
+class Faults:
+    """`feed` sends a little more input, so that there is work in flight when a fault strikes."""
+
+    def __init__(self, deployment, workers, random, feed):
+        self.workers = [deployment.start() for _ in range(workers)]
+        self._deployment = deployment
+        self._random = random
+        self._feed = feed
+
+    def strike(self):
+        """Returns what was done."""
+        for worker in self.workers:
+            assert worker.running, f"a worker stopped by itself:\n{worker.output}"
+        weights = {
+            self.kill: 4,
+            self.kill_at_a_step: 6,
+            self.kill_all: 1,
+            self.terminate: 3,
+            self.freeze: 3,
+            self.freeze_at_a_step: 4,
+            self.restart_broker: 1,
+            self.kill_broker: 1,
+            self.freeze_broker: 1,
+        }
+        (fault,) = self._random.choices(list(weights), list(weights.values()))
+        self._random.shuffle(self.workers)
+        self._feed()
+        return " ".join(filter(None, [fault.__name__.replace("_", " "), fault()]))
+
+    def kill(self):
+        self.workers[0].kill()
+        self.workers[0] = self._deployment.start()
+
+    def kill_all(self):
+        for worker in self.workers:
+            worker.kill()
+        self.workers = [self._deployment.start() for _ in self.workers]
+
+    def terminate(self):
+        self.workers[0].signal(signal.SIGTERM)
+        self.workers[0].wait(10)
+        self.workers[0] = self._deployment.start()
+
+    def freeze(self):
+        self.workers[0].signal(signal.SIGSTOP)
+        self._suffer()
+        self.workers[0].signal(signal.SIGCONT)
+
+    def kill_at_a_step(self):
+        step = self._spring(signal.SIGKILL)
+        self.kill()
+        return step
+
+    def freeze_at_a_step(self):
+        step = self._spring(signal.SIGSTOP)
+        self._suffer()
+        self.workers[0].signal(signal.SIGCONT)
+        return step
+
+    def restart_broker(self):
+        self._deployment.broker.stop()
+        self._deployment.broker.start()
+
+    def kill_broker(self):
+        self._deployment.broker.kill()
+        time.sleep(self._random.uniform(0, 6))
+        self._deployment.broker.start()
+
+    def freeze_broker(self):
+        self._deployment.broker.process.send_signal(signal.SIGSTOP)
+        time.sleep(self._random.uniform(1, 8))
+        self._deployment.broker.process.send_signal(signal.SIGCONT)
+
+    def _spring(self, number):
+        step = self._random.choice(COMMIT_STEPS + RESTORE_STEPS)
+        self.workers[0].signal(signal.SIGTERM)
+        self.workers[0].wait(10)
+        worker = self.workers[0] = self._deployment.start_with_trap(step, number, armed=True)
+        deadline = time.monotonic() + 120
+        while worker.trap.armed.exists():
+            assert time.monotonic() < deadline, f"never came to {step}:\n{worker.output}"
+            self._feed()
+            time.sleep(0.3)
+        return f"({step})"
+
+    def _suffer(self):
+        """Sometimes shorter than a session, sometimes longer than a transaction."""
+        for _ in range(self._random.randint(1, 8)):
+            self._feed()
+            time.sleep(0.6)
