@@ -50,9 +50,10 @@ def compare(deployment, reference):
     assert sum(each.snapshot.vectors for each in outcomes) == stream.vectors
     assert sum(each.assignments for each in outcomes) == stream.vectors
     assert sum(len(each.dead_letters) for each in outcomes) == stream.bad
+    events = sum(len(each.events) for each in outcomes)
     print(
         f"Identical to an unbroken run: {stream.sent.total():,} records, {stream.vectors:,} "
-        f"assignments, {stream.bad:,} dead letters, {sum(len(o.events) for o in outcomes):,} events."
+        f"assignments, {stream.bad:,} dead letters, {events:,} events."
     )
 
 

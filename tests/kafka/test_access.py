@@ -39,7 +39,7 @@ class User:
             "kafka.ssl.ca.location": deployment.broker.certificate,
         }
         refused = deployment.command("check", exit_code=1)
-        assert f"missing ACL: DESCRIBE on topic {deployment.topic}" in refused
+        assert f"missing ACL: READ or WRITE on topic {deployment.topic}" in refused
         self.topics, self.basic_acls, self.managing_acls = refused.split("\n# ")[1:]
 
     def grant(self, printed, but=None):

@@ -1,7 +1,11 @@
 """Imported once by the fork server, so that each worker forked from it starts at once."""
 
-import shoal.cli
+import pytest  # noqa: F401  (a child imports its parent's main module)
+
+import shoal.kafka.check
+import shoal.kafka.reset
 import shoal.kafka.worker  # noqa: F401
+import tests.rig.process  # noqa: F401
 from shoal.clustering import warm_up
 
 warm_up()

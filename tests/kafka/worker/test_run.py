@@ -62,7 +62,11 @@ def test_snapshots_equal_the_library_through_a_restart_and_a_takeover(deploy, br
     records, snapshots = read(broker, deployment.topic), deployment.snapshots()
     for partition, vectors in enumerate(data):
         times = [r.timestamp()[1] / 1000 for r in records if r.partition() == partition]
-        expected = Clusterer().partial_fit(vectors, times=times).snapshot()
+        expected = (
+            Clusterer(**dict(deployment.settings.clustering))
+            .partial_fit(vectors, times=times)
+            .snapshot()
+        )
         snapshot = snapshots[partition]
         assert (snapshot.vectors, snapshot.next_offset) == (3000, 3000)
         assert snapshot.clusters == expected.clusters != []
@@ -179,13 +183,12 @@ def test_a_degenerate_model_is_reported_with_a_radius_that_works(deploy):
 
 
 def test_a_large_snapshot_waits_but_a_stop_publishes_it(deploy):
-    every_vector = {"algorithm": "agglomerative", "horizon": "null", "cut_percentile": 0}
-    deployment = deploy(1, {f"clustering.{key}": value for key, value in every_vector.items()})
-    data = rows(401, 512)
+    deployment = deploy()
+    data = rows(401, 2048)
     deployment.send(as_json(data[:400]))
     deployment.run_to_end()
     worker = deployment.start()
-    wait_until(worker.is_ready)
+    wait_until(lambda: worker.metric("shoal_snapshot_bytes") > 30_000, "the restore's snapshot")
     before = deployment.records("snapshots")
     deployment.send(as_json(data[400:]))
     deployment.catch_up()

@@ -90,7 +90,7 @@ class Connection:
             raise MissingTopicError(f"topic {topic} does not exist on {self.servers}")
         if found.error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
             raise ShoalError(
-                f"missing ACL: DESCRIBE on topic {topic}; `shoal check` lists them all"
+                f"missing ACL: READ or WRITE on topic {topic}; `shoal check` lists them all"
             )
         failure = UnreachableError if found.error.code() in _PASSING else ShoalError
         raise failure(f"cannot use topic {topic}: {found.error.str()}")

@@ -201,7 +201,7 @@ class Worker:
             raise failure
         self._monitor.failed(cause)
         self._start_over()
-        self._restore_at = time.monotonic() + _RETRY_AFTER
+        self._restore_at = self._watch_at = time.monotonic() + _RETRY_AFTER
 
     def _start_over(self) -> None:
         if self._holdings:
