@@ -18,19 +18,19 @@ RADIUS_STEP = 0.02
 
 
 @inlined
-def _record_partner(model: Model, slot: int, partner: int, distance: float) -> None:
+def record_partner(model: Model, slot: int, partner: int, distance: float) -> None:
     micro = model.micro[slot]
     micro.partner, micro.paired = partner, model.status[0].edits
     if model.rules[0].algorithm == ADAPTIVE and partner >= 0:
         other = model.micro[partner].weight
-        distance *= micro.weight * other / (micro.weight + other) / model.status[0].gain  # Ward
+        distance *= (micro.weight * other / (micro.weight + other) / model.status[0].gain) ** model.rules[0].p[26]
     model.cost[slot] = distance
 
 
 @helper
 def pair(model: Model, slot: int) -> float:
     partner, distance = nearest_to_slot(model, slot)
-    _record_partner(model, slot, partner, distance)
+    record_partner(model, slot, partner, distance)
     return distance
 
 
@@ -41,15 +41,23 @@ def _merge_closest(model: Model) -> None:
         cost = model.cost[slot]
         distance = pair(model, slot)
         if model.cost[slot] <= cost:
+            model.status[0].radius += 0.1 * (math.sqrt(model.cost[slot]) - model.status[0].radius)
             pair(model, merge(model, slot, model.micro[slot].partner, distance))
             return
 
 
 @helper
-def _found_and_pair(model: Model) -> None:
+def _found_and_pair(model: Model, member_of: int) -> None:
+    """Found a micro-cluster, in the cluster of the slot `member_of` unless that is -1."""
+    host = model.micro[member_of]
+    cluster, group, since, reach, limit = host.cluster, host.group, host.since, host.reach, host.limit
     if model.status[0].used == model.rules[0].capacity:
         _merge_closest(model)
-    pair(model, found(model))
+    slot = found(model)
+    if member_of >= 0 and not (model.micro[-1].weight > 0 and model.micro[-1].cluster == cluster):
+        micro, model.outside[slot] = model.micro[slot], 0
+        micro.cluster, micro.group, micro.since, micro.reach, micro.limit = cluster, group, since, reach, limit
+    pair(model, slot)
 
 
 @helper
@@ -64,23 +72,21 @@ def _found_leader(model: Model) -> None:
 
 
 @inlined
-def admit(model: Model, slot: int, distance: float) -> None:
+def admit(model: Model, slot: int, distance: float, member: bool) -> None:
     rules, status = model.rules[0], model.status[0]
     if rules.algorithm == AGGLOMERATIVE:
-        _found_and_pair(model)
+        _found_and_pair(model, -1)
         return
     if rules.algorithm == ADAPTIVE:
-        if status.radius == 0 and slot >= 0:
-            status.radius = math.sqrt(distance)
-        joins = distance <= status.radius**2
-        status.radius *= 1 + RADIUS_STEP * (ADMITTED_SHARE - joins)
-        if distance > 0 and (status.used < rules.capacity or status.vectors % FOUNDING_EVERY == 0):
+        joins = distance <= rules.p[1] * status.radius**2
+        if distance > 0 and (status.used < rules.capacity or status.vectors % int(rules.p[0]) == 0):
             joins = False
+        joins = joins and slot >= 0
     else:
         joins = distance <= rules.radius**2
     if joins:
         absorb(model, slot, distance)
     elif rules.algorithm == ADAPTIVE:
-        _found_and_pair(model)
+        _found_and_pair(model, slot if member else -1)
     else:
         _found_leader(model)

@@ -1,6 +1,7 @@
 """The library's face."""
 
 from datetime import timedelta
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from shoal.clustering.describe import noise_share, picture
 from shoal.clustering.diagnosis import diagnose
 from shoal.clustering.identity import Journal, Memory, apply_changes
 from shoal.clustering.leaders import merge_overlapping
-from shoal.clustering.model import Model, empty_model, empty_regrouping
+from shoal.clustering.model import Model, Regrouping, empty_model, empty_regrouping
 from shoal.clustering.results import NOISE, Change, Learned, Picture, Stats
 from shoal.clustering.rows import Rows, checked_times
 from shoal.clustering.settings import checked_settings
@@ -54,7 +55,6 @@ class Clusterer:
         self._first_id = 0
         self._model: Model | None = None
         self._memories: list[Memory] = []
-        self._plan = empty_regrouping(self.settings.capacity)
 
     @property
     def dimensions(self) -> int | None:
@@ -68,6 +68,10 @@ class Clusterer:
     @property
     def next_id(self) -> int:
         return self._model.status["next_id"].item() if self._model else self._first_id
+
+    @cached_property
+    def _plan(self) -> Regrouping:
+        return empty_regrouping(self.settings.capacity, self.dimensions or 0)
 
     def start_ids_at(self, first_id: int) -> None:
         """Keep clear of the ids that an earlier model gave out."""
@@ -165,13 +169,14 @@ class Clusterer:
 
     def _maintain(self, journal: Journal) -> None:
         model = journal.model
+        plan = self._plan
         maintenance.refresh(model)
         while self.settings.algorithm == "leader" and merge_overlapping(model):
             journal.note_departure()
-        groups, changes = maintenance.regroup(model, self._plan)
+        groups, changes = maintenance.regroup(model, plan)
         if changes:
-            apply_changes(model, self._plan, groups, self._memories, journal)
-        maintenance.conclude(model, self._plan, groups)
+            apply_changes(model, plan, groups, self._memories, journal)
+        maintenance.conclude(model, plan, groups)
 
 
 def warm_up() -> None:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from shoal.clustering.model import EXAMPLES, Floats, Model
 from shoal.clustering.results import Cluster, Example, Picture
+from shoal.clustering.scaling import SMALLEST_RANGE
 
 Slots = NDArray[np.int64]
 
@@ -60,6 +61,13 @@ def describe(model: Model, slots: Slots, total: float) -> Cluster:
     )
 
 
+def _scales(model: Model, dimensions: int) -> list[float] | None:
+    stretch = model.stretch[:dimensions]
+    if np.all(stretch == 1):
+        return None
+    return np.where(stretch < 1 / SMALLEST_RANGE, 1 / stretch, 0.0).tolist()  # type: ignore[no-any-return]
+
+
 def picture(model: Model) -> Picture:
     ids, total = model.micro["cluster"][:-1], total_weight(model)
     clusters = [
@@ -67,4 +75,4 @@ def picture(model: Model) -> Picture:
     ]
     clusters.sort(key=lambda cluster: (-cluster.weight, cluster.id))
     vectors, dimensions = int(model.status["vectors"][0]), int(model.rules["dimensions"][0])
-    return Picture(vectors, dimensions, noise_share(model), clusters)
+    return Picture(vectors, dimensions, noise_share(model), clusters, _scales(model, dimensions))

@@ -14,6 +14,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
+TAGS = 4096
 
 _INDEX = ir.IntType(32)
 _INDICES = ir.VectorType(_INDEX, LANES)
@@ -116,6 +117,19 @@ def _fold(builder: Any, value: Any, combine: Callable[..., Any]) -> Any:
     return builder.extract_element(value, _INDEX(0))
 
 
+def _mask_bits(builder: Any, value: Any, mask: int) -> Any:
+    return builder.and_(builder.bitcast(value, _INDICES), _INDICES([mask] * LANES))
+
+
+def _tag(builder: Any, value: Any, tag: Any) -> Any:
+    tags = _splat(builder, builder.trunc(tag, _INDEX))
+    return builder.bitcast(builder.or_(_mask_bits(builder, value, -TAGS), tags), value.type)
+
+
+def _tag_of(builder: Any, value: Any) -> Any:
+    return builder.zext(builder.and_(builder.bitcast(value, _INDEX), _INDEX(TAGS - 1)), ir.IntType(64))
+
+
 load = _operation(_lanes_of, lambda b, data, at: b.load(_address(b, data, at), align=1))
 load_some = _operation(_lanes_of, _load_some)  # (array, at, count): zeros past the count
 load_one = _operation(_lanes_of, lambda b, data, at: _splat(b, b.load(b.gep(data, [at]))))
@@ -131,6 +145,9 @@ least = _operation(_first, _least)
 greatest = _operation(_first, lambda b, x, y: _where_less(b, y, x, x, y))
 total = _operation(lambda a: a.dtype, lambda b, a: _fold(b, a, ir.IRBuilder.fadd))
 lowest = _operation(lambda a: a.dtype, lambda b, a: _fold(b, a, _least))
+# A number below TAGS replaces the last bits of finite float32 values, and is sorted along with them.
+tag = _operation(_first, _tag)
+tag_of = _operation(lambda _: types.int64, _tag_of)
 
 
 def _define(symbol: Any, instruction: Any) -> None:

@@ -71,4 +71,6 @@ def group_leaders(model: Model, plan: Regrouping, support: float) -> int:
             needed *= 0.6  # a borderline cluster must not flap
         plan.group[slot] = groups if micro.weight >= needed else NOISE
         groups += plan.group[slot] >= 0
+        plan.limit[slot] = 5 * math.sqrt(micro.scatter) + 1e-9
+        plan.reach[slot] = model.rules[0].radius if model.rules[0].algorithm == LEADER else plan.limit[slot]
     return groups

@@ -5,7 +5,7 @@ Between the last two, `identity` names the new clusters and describes those that
 
 import math
 
-from shoal.clustering.admission import pair
+from shoal.clustering.admission import pair, record_partner
 from shoal.clustering.compiled import helper, kernel
 from shoal.clustering.grouping import group_micro_clusters
 from shoal.clustering.leaders import group_leaders
@@ -15,11 +15,12 @@ from shoal.clustering.order import percentile
 from shoal.clustering.pool import decay, release
 from shoal.clustering.results import NOISE
 from shoal.clustering.scaling import rescale
-from shoal.clustering.search import rebuild_index
+from shoal.clustering.search import distance_between, rebuild_index
 
 IDLE_AGE = 2.5  # horizons
 LONGEST_INTERVAL = 10  # vectors per slot of capacity
 SUPPORT = 5.0
+FADED = 1 / 3  # of the peak weight, reached 2.2 horizons after the last vector
 
 
 @kernel
@@ -40,9 +41,23 @@ def _cut(model: Model, plan: Regrouping) -> None:
     threshold = percentile(weights, size, rules.percentile)
     for slot in range(top):
         weight = model.micro[slot].weight
-        spared = rules.protect and (plan.group[slot] >= 0 or weight > 2)
+        spared = rules.protect and (plan.group[slot] >= 0 or weight > 2 or model.status[0].vectors - model.micro[slot].last_row < rules.p[28] * model.status[0].weight)
         idle = model.status[0].age - model.micro[slot].last_age > IDLE_AGE
         if weight > 0 and (idle or (weight < threshold and not spared)):
+            plan.group[slot] = DROPPED
+
+
+@helper
+def _drop_faded(model: Model, plan: Regrouping, groups: int) -> None:
+    """Drop the groups that have had next to no vectors for a good two horizons."""
+    surplus = plan.floats[0]
+    for group in range(groups):
+        surplus[group] = 0.0
+    for slot in range(model.status[0].top):
+        if plan.group[slot] >= 0:
+            surplus[plan.group[slot]] += model.micro[slot].weight - FADED * model.micro[slot].peak
+    for slot in range(model.status[0].top):
+        if plan.group[slot] >= 0 and surplus[plan.group[slot]] < 0:
             plan.group[slot] = DROPPED
 
 
@@ -70,6 +85,8 @@ def regroup(model: Model, plan: Regrouping) -> tuple[int, int]:
     if rules.lists_all:
         groups = status.groups = status.top
         for slot in range(status.top):
+            plan.reach[slot] = plan.limit[slot] = math.inf
+        for slot in range(status.top):
             plan.group[slot] = model.micro[slot].group = (
                 slot if model.micro[slot].weight > 0 else NOISE
             )
@@ -77,6 +94,7 @@ def regroup(model: Model, plan: Regrouping) -> tuple[int, int]:
         groups = group_micro_clusters(model, plan, support)
     else:
         groups = group_leaders(model, plan, support)
+    _drop_faded(model, plan, groups)
     _cut(model, plan)
     groups = _renumber(model, plan, groups)
     return groups, trace(model, plan, groups)
@@ -85,16 +103,11 @@ def regroup(model: Model, plan: Regrouping) -> tuple[int, int]:
 @kernel
 def conclude(model: Model, plan: Regrouping, groups: int) -> None:
     rules, status = model.rules[0], model.status[0]
-    since, weight, scatter = plan.floats[0], plan.floats[1], plan.floats[2]
-    for group in range(groups):
-        weight[group] = scatter[group] = 0.0
+    since = plan.floats[0]
     for slot in range(status.top):
         micro, group = model.micro[slot], plan.group[slot]
-        if group >= 0:
-            weight[group] += micro.weight
-            scatter[group] += micro.weight * micro.scatter
-            if micro.cluster == plan.ids[group]:
-                since[group] = micro.since
+        if group >= 0 and micro.cluster == plan.ids[group]:
+            since[group] = micro.since
     for slot in range(status.top):
         micro, group = model.micro[slot], plan.group[slot]
         if group == DROPPED:
@@ -107,13 +120,16 @@ def conclude(model: Model, plan: Regrouping, groups: int) -> None:
         else:
             micro.cluster, micro.group, micro.since = plan.ids[group], group, since[group]
             model.outside[slot] = 0
-            typical = max(math.sqrt(scatter[group] / weight[group]), status.radius, 1e-9)
-            micro.reach = rules.radius if rules.algorithm == LEADER else 3 * typical
-            micro.limit = max(8 * typical, micro.reach)
-    if rules.algorithm != LEADER:
-        for slot in range(status.top):
-            if model.micro[slot].weight > 0:
+            micro.reach, micro.limit = plan.reach[slot], plan.limit[slot]
+    for slot in range(status.top):
+        if model.micro[slot].weight > 0:
+            other = plan.neighbour[slot, 0]
+            if rules.algorithm == ADAPTIVE and other != slot and model.micro[other].weight > 0:
+                record_partner(model, slot, other, distance_between(model, slot, other))
+            elif rules.algorithm != LEADER:
                 pair(model, slot)
+    status.surprise_rate = status.surprises / max(status.vectors - status.maintained, 1)
+    status.surprises = 0
     status.groups, status.maintained, status.maintained_age = groups, status.vectors, status.age
     status.due = status.vectors + min(
         1 + status.vectors // 4, LONGEST_INTERVAL * max(rules.capacity, 256)

@@ -20,6 +20,9 @@ from shoal.clustering.settings import ClusteringSettings
 ADAPTIVE, LEADER, AGGLOMERATIVE = range(3)
 AUTO, EUCLIDEAN, COSINE = range(3)
 
+PN = dict(every=64, rad=1.0, kn=3, fl=1.8, eps=.025, mu=3.4, z=.025, g3=.17, t0=.036, c0=.3, c1=3.8, cn=2.4, cu=1.1, gam=1., ba=.67, bz=1., dm=2.3, bm=8, keep=.6, split=1.3, bk=.66, bias=.3, stale=0, born=1., oc=4., oa=1.1, ward=1., fn=1., grace=.5, rf=0., uc=256, sg=0.7)
+P = np.array(list(PN.values()), float)
+NEIGHBOURS = 12
 DROPPED = -2  # in place of a group
 KEPT, EXPIRED = -2, -1  # in place of a fate
 
@@ -38,7 +41,8 @@ MICRO = np.dtype(
         ("weight", "<f8"),
         ("scatter", "<f8"),  # mean square distance from the mean, in scaled units
         ("spread", "<f8"),  # the same in the input's units
-        ("gap", "<f8"),  # mean distance at which vectors arrived
+        ("lumps", "<f8"),  # sum of its vectors' squared shares: 1 / their effective number
+        ("peak", "<f8"),  # its highest weight, which decays at half the rate
         ("reach", "<f8"),  # a vector farther away than this is no member
         ("limit", "<f8"),  # and farther than this, an outlier
         ("cluster", "<i8"),
@@ -100,6 +104,7 @@ RULES = np.dtype(
         ("radius", "f8"),
         ("percentile", "f8"),
         ("horizon_vectors", "f8"),  # infinite unless the horizon is a count
+        ("p", "f8", (len(P),)),
         ("horizon_seconds", "f8"),  # infinite unless it is a duration
     ]
 )
@@ -119,7 +124,8 @@ class Model(NamedTuple):
     within: Floats  # each feature's share of the scatter, in the input's units
 
     # The search index and scratch space, which are rebuilt rather than stored.
-    index: Singles
+    points: Singles  # the scaled means, row by row
+    tiles: Singles  # the same feature by feature, for narrow vectors
     vacancy: Singles  # 0 for a used slot, else infinite
     outside: Singles  # 0 for a slot in a cluster, else infinite
     vector: Floats
@@ -134,6 +140,16 @@ class Regrouping(NamedTuple):
     ids: NDArray[np.int64]  # of each new group, -1 until it has one
     parent: NDArray[np.int64]  # of each new group: the new group that it split from, or -1
     fate: NDArray[np.int64]  # of each old group: KEPT, EXPIRED, or the new group that took it
+    typical: Floats  # of each slot in a group: the group's typical squared distance of members
+    reach: Floats  # of each slot in a group
+    limit: Floats
+    neighbour: NDArray[np.int64]  # each slot's nearest, in order
+    gap: Floats  # the mean square distance between their vectors and the slot's
+    flow: Floats  # the weight that the slot passes to each of them
+    level: Floats  # how sparse each slot's surroundings are, as a squared distance
+    keys: Singles
+    singles: Singles
+    axes: Singles
     integers: NDArray[np.int64]
     floats: Floats
 
@@ -153,10 +169,18 @@ def aligned(shape: int | tuple[int, ...], dtype: Any, fill: float = 0) -> NDArra
     return array
 
 
-def empty_regrouping(capacity: int) -> Regrouping:
-    group, ids, parent, fate = np.zeros((4, capacity), np.int64)
+def empty_regrouping(capacity: int, dimensions: int) -> Regrouping:
+    slots = padded(capacity, TILE)
+    group, ids, parent, fate = np.zeros((4, slots), np.int64)
+    typical, reach, limit, level = np.zeros((4, slots))
+    gap, flow = np.zeros((2, slots, NEIGHBOURS))
     return Regrouping(
-        group, ids, parent, fate, np.zeros((8, capacity), np.int64), np.zeros((8, capacity))
+        group, ids, parent, fate, typical, reach, limit, np.zeros((slots, NEIGHBOURS), np.int64), gap, flow, level,
+        keys=aligned(slots * NEIGHBOURS, np.float32),
+        singles=aligned(slots, np.float32),
+        axes=aligned(3 * padded(dimensions, LANES), np.float32),
+        integers=np.zeros((8, slots), np.int64),
+        floats=np.zeros((8, slots)),
     )
 
 
@@ -172,6 +196,7 @@ def _rules(settings: ClusteringSettings, dimensions: int) -> Records:
         settings.radius,
         settings.cut_percentile,
         horizon if isinstance(horizon, int) else np.inf,
+        P,
         horizon.total_seconds() if isinstance(horizon, timedelta) else np.inf,
     )
     return np.array([values], RULES)
@@ -195,7 +220,8 @@ def empty_model(settings: ClusteringSettings, dimensions: int) -> Model:
         bounds=aligned((2, width), np.float64, np.inf),
         extremes=aligned((BLOCKS, 2, width), np.float64, np.inf),
         within=aligned(width, np.float64),
-        index=aligned(slots * (dimensions if dimensions <= NARROW else width), np.float32),
+        points=aligned(slots * width, np.float32),
+        tiles=aligned(slots * dimensions if dimensions <= NARROW else 0, np.float32),
         vacancy=aligned(slots, np.float32, np.inf),
         outside=aligned(slots, np.float32, np.inf),
         vector=aligned(width, np.float64),

@@ -50,7 +50,7 @@ def absorb(model: Model, slot: int, distance: float) -> None:
         micro.examples[turn] = status.vectors
     micro.scatter = (1 - share) * (micro.scatter + share * distance)
     micro.spread = (1 - share) * (micro.spread + share * square)
-    micro.gap += share * (math.sqrt(distance) - micro.gap)
+    micro.lumps = (1 - share) ** 2 * micro.lumps + share**2
     _touch(model, slot)
     publish(model, slot)
 
@@ -67,8 +67,8 @@ def found(model: Model) -> int:
     for j in range(len(model.vector)):
         model.mean[slot, j] = model.vector[j]
     micro = model.micro[slot]
-    micro.weight = status.gain
-    micro.scatter = micro.spread = micro.gap = micro.reach = micro.limit = 0.0
+    micro.weight, micro.lumps = status.gain, 1.0
+    micro.scatter = micro.spread = micro.peak = micro.reach = micro.limit = 0.0
     micro.first_seen = micro.since = status.time
     for k in range(EXAMPLES):
         micro.examples[k] = -1
@@ -126,7 +126,8 @@ def merge(model: Model, first: int, second: int, distance: float) -> int:
     share, square = _blend(model, slot, model.mean, gone * len(model.vector), lost.weight)
     kept.scatter = (1 - share) * (kept.scatter + share * distance) + share * lost.scatter
     kept.spread = (1 - share) * (kept.spread + share * square) + share * lost.spread
-    kept.gap += share * (math.sqrt(lost.gap**2 + distance) - kept.gap)
+    kept.lumps = (1 - share) ** 2 * kept.lumps + share**2 * lost.lumps
+    kept.peak += lost.peak
     kept.first_seen = min(kept.first_seen, lost.first_seen)
     if lost.last_row > kept.last_row:
         kept.last_seen, kept.last_row, kept.last_age = lost.last_seen, lost.last_row, lost.last_age
@@ -148,7 +149,9 @@ def decay(model: Model) -> None:
     status.gain, status.weight = 1.0, 0.0
     status.discarded *= factor
     for slot in range(status.top):
-        model.micro[slot].weight *= factor
-        status.weight += model.micro[slot].weight
+        micro = model.micro[slot]
+        micro.weight *= factor
+        micro.peak = max(micro.peak * math.sqrt(factor), micro.weight)
+        status.weight += micro.weight
     for j in range(len(model.within)):
         model.within[j] *= factor

@@ -35,12 +35,13 @@ class Cluster(Struct, frozen=True):
 
 
 class Picture(Struct, frozen=True):
-    """The clusters of one model, heaviest first."""
+    """The clusters of one model, heaviest first. `scales` holds each feature's range, if used."""
 
     vectors: int
     dimensions: int | None
     noise_share: float
     clusters: list[Cluster]
+    scales: list[float] | None = None
 
 
 class Change(Struct, frozen=True):

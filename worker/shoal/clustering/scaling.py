@@ -35,6 +35,18 @@ def observe(model: Model) -> None:
         store(model.extremes, low + width, greatest(value, load(model.extremes, low + width)))
 
 
+@helper
+def unflatten(model: Model) -> bool:
+    """Scale each feature that `model.vector` is the first to vary, by that first step."""
+    changed = False
+    for j in range(model.rules[0].dimensions):
+        value, origin = model.vector[j], model.origin[j]
+        if model.stretch[j] == 1 / SMALLEST_RANGE and abs(value - origin) > SMALLEST_RANGE:
+            model.stretch[j], changed = 1 / abs(value - origin), True
+            model.bounds[0, j], model.bounds[1, j] = min(value, origin), max(value, origin)
+    return changed
+
+
 @inlined
 def is_unit_length(squared_length: float) -> bool:
     return abs(squared_length - 1) < UNIT_TOLERANCE
@@ -111,4 +123,3 @@ def rescale(model: Model, elapsed: float) -> None:
         status.radius *= math.sqrt(factor)
         for slot in range(status.top):
             model.micro[slot].scatter *= factor
-            model.micro[slot].gap *= math.sqrt(factor)

@@ -46,13 +46,12 @@ def publish(model: Model, slot: int) -> None:
     """Bring the index up to date with a slot's mean, which is left as the query."""
     aim_at_slot(model, slot)
     dimensions, width = model.rules[0].dimensions, len(model.query)
+    for j in range(0, width, LANES):
+        store(model.points, slot * width + j, load(model.query, j))
     if dimensions <= NARROW:
         column = (slot // TILE) * TILE * dimensions + slot % TILE
         for j in range(dimensions):
-            model.index[np.uint64(column + j * TILE)] = model.query[j]
-    else:
-        for j in range(0, width, LANES):
-            store(model.index, slot * width + j, load(model.query, j))
+            model.tiles[np.uint64(column + j * TILE)] = model.query[j]
 
 
 @kernel
@@ -67,7 +66,7 @@ def rebuild_index(model: Model) -> None:
 
 @inlined
 def _measure_tiles(model: Model, top: int) -> None:
-    dimensions, index = model.rules[0].dimensions, model.index
+    dimensions, index = model.rules[0].dimensions, model.tiles
     for first in range(0, top, TILE):
         a = b = c = d = splat(np.float32(0))
         for j in range(dimensions):
@@ -83,7 +82,7 @@ def _measure_tiles(model: Model, top: int) -> None:
 
 @inlined
 def _measure_rows(model: Model, top: int) -> None:
-    width, index = len(model.query), model.index
+    width, index = len(model.query), model.points
     for first in range(0, top, 4):
         a = b = c = d = splat(np.float32(0))
         for j in range(0, width, LANES):
@@ -128,7 +127,8 @@ def nearest(model: Model, penalty: Singles) -> tuple[int, float]:
 @helper
 def measure_slot(model: Model, slot: int) -> None:
     """`measure` from a slot's mean, leaving the slot itself out."""
-    aim_at_slot(model, slot)
+    for j in range(0, len(model.query), LANES):
+        store(model.query, j, load(model.points, slot * len(model.query) + j))
     measure(model)
     model.distances[slot] = np.inf
 
@@ -137,3 +137,12 @@ def measure_slot(model: Model, slot: int) -> None:
 def nearest_to_slot(model: Model, slot: int) -> tuple[int, float]:
     measure_slot(model, slot)
     return nearest(model, model.vacancy)
+
+
+@inlined
+def distance_between(model: Model, first: int, second: int) -> float:
+    width, squares = len(model.query), splat(np.float32(0))
+    for j in range(0, width, LANES):
+        step = load(model.points, first * width + j) - load(model.points, second * width + j)
+        squares = fma(step, step, squares)
+    return np.float64(total(squares))

@@ -10,12 +10,14 @@ from shoal.clustering.admission import admit
 from shoal.clustering.clock import tick
 from shoal.clustering.compiled import helper, inlined, kernel
 from shoal.clustering.lanes import LANES, fma, load, load_some, splat, store, total
-from shoal.clustering.model import AUTO, COSINE, Floats, Model
+from shoal.clustering.model import ADAPTIVE, AUTO, COSINE, Floats, Model
 from shoal.clustering.results import NOISE, OUTLIER_THRESHOLD
-from shoal.clustering.scaling import is_unit_length, observe
-from shoal.clustering.search import aim, measure, nearest, rebuild_index
+from shoal.clustering.scaling import is_unit_length, observe, unflatten
+from shoal.clustering.search import FARTHEST, aim, measure, nearest, rebuild_index
 
 MAINTENANCE_AGE = 0.25  # horizons
+SHORTEST_INTERVAL = 100  # vectors, once the warm-up is over
+SURPRISES = 10
 
 
 class Labels(NamedTuple):
@@ -84,6 +86,13 @@ def _adopt_first_readings(model: Model) -> None:
         rebuild_index(model)
 
 
+@helper
+def _search_again(model: Model) -> tuple[int, float]:
+    aim(model, model.vector, 0)
+    measure(model)
+    return nearest(model, model.vacancy)
+
+
 @inlined
 def _judge(model: Model, slot: int, distance: float) -> tuple[int, float, float]:
     """The query's cluster, distance and outlier score, given its nearest micro-cluster."""
@@ -93,7 +102,17 @@ def _judge(model: Model, slot: int, distance: float) -> tuple[int, float, float]
         if slot < 0:
             return NOISE, 0.0, 0.0
     micro, distance = model.micro[slot], math.sqrt(distance)
-    return (micro.cluster if distance <= micro.reach else NOISE), distance, distance / micro.limit
+    member = (member or model.rules[0].algorithm != ADAPTIVE) and distance <= micro.reach
+    return (micro.cluster if member else NOISE), distance, distance / micro.limit
+
+
+@inlined
+def _count_surprise(model: Model) -> None:
+    """Far more vectors without a cluster than usual bring the next maintenance forward."""
+    status = model.status[0]
+    status.surprises += 1
+    if status.surprises > SURPRISES + 2 * status.surprise_rate * (status.vectors - status.maintained):
+        status.due = min(status.due, status.maintained + SHORTEST_INTERVAL)
 
 
 @inlined
@@ -132,7 +151,12 @@ def learn_rows(
         status.outliers += score > OUTLIER_THRESHOLD
         if len(labels.clusters):
             labels.clusters[row], labels.distances[row], labels.scores[row] = cluster, gap, score
-        admit(model, slot, distance)
+        if distance >= 0.5 * FARTHEST**2 and unflatten(model):
+            slot, distance = _search_again(model)
+        if cluster == NOISE:
+            _count_surprise(model)
+        model.micro[-1].weight = 0.0
+        admit(model, slot, distance, cluster != NOISE and cluster == model.micro[slot].cluster)
         status.vectors += 1
         if is_due(model) or (report and (model.micro[-1].weight > 0 or model.rules[0].lists_all)):
             return row + 1, is_due(model)

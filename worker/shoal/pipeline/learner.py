@@ -113,6 +113,7 @@ class Learner:
             vectors=picture.vectors,
             dimensions=shape.dimensions if shape else None,
             features=list(shape.fields) if shape and shape.fields else None,
+            scales=picture.scales,
             noise_share=picture.noise_share,
             clusters=[with_examples(cluster, self.examples) for cluster in picture.clusters],
         )

@@ -1,0 +1,22 @@
+"""Clusters for `adaptive`: groups of micro-clusters of any shape, size and number.
+
+`graph` links each micro-cluster to its neighbours, `valleys` joins them until a valley in the
+density stops it, `borders` leaves out the noise, and `axes` splits what is two-sided.
+"""
+
+from shoal.clustering.compiled import helper
+from shoal.clustering.grouping.axes import split_two_sided
+from shoal.clustering.grouping.borders import draw_borders
+from shoal.clustering.grouping.graph import survey
+from shoal.clustering.grouping.valleys import join_neighbours
+from shoal.clustering.model import Model, Regrouping
+
+
+@helper
+def group_micro_clusters(model: Model, plan: Regrouping, support: float) -> int:
+    """Fill in each slot's group, reach and limit. Return a bound on the groups' numbers."""
+    terrain = survey(model, plan)
+    join_neighbours(model, plan, terrain, support)
+    draw_borders(model, plan, terrain, support)
+    split_two_sided(model, plan, terrain)
+    return model.status[0].top  # type: ignore[no-any-return]
