@@ -28,6 +28,15 @@ def test_a_port_in_use_is_named_with_the_setting():
         pass
 
 
+def test_a_second_worker_on_the_default_port_takes_another():
+    parts = Metrics().registry, Health(stuck_after=60)
+    with serve(HttpSettings(port=0), *parts) as taken:
+        by_default = HttpSettings.model_construct(set(), port=taken)
+        with serve(by_default, *parts) as port:
+            assert port != taken
+            assert fetch(port, "/healthz")[0] == 200
+
+
 def test_compiling_is_not_being_stuck():
     health = Health(stuck_after=-1)
     with health.excused():

@@ -225,4 +225,4 @@ def test_an_unreachable_broker_is_named_within_seconds(deploy):
 
 @pytest.mark.parametrize("key", ["sesion.timeout.ms", "transaction.timeout.ms"])
 def test_a_bad_client_setting_exits_2_and_is_named(deploy, key):
-    assert f"kafka.{key}" in deploy(1, {f"kafka.{key}": "soon"}).command("run", exit_code=2)
+    assert f"kafka.{key}" in deploy(1, {f"kafka.{key}": "20000ms"}).command("run", exit_code=2)

@@ -58,7 +58,13 @@ class Connection:
     @property
     def transaction_timeout(self) -> float:
         """Seconds. It is short because readers wait that long for a killed worker's transaction."""
-        return int(self._settings.kafka.get("transaction.timeout.ms", 20_000)) / 1000
+        return self.number("transaction.timeout.ms", 20_000) / 1000
+
+    def number(self, key: str, default: int) -> int:
+        try:
+            return int(self._settings.kafka.get(key, default))
+        except ValueError:
+            raise SettingsError(f"kafka.{key}: must be a whole number") from None
 
     def producer(self, defaults: Config = _NONE, pinned: Config = _NONE) -> Producer:
         return self._client(Producer, defaults, pinned)

@@ -32,6 +32,7 @@ class Reader:
         self.consumer = connection.consumer(
             {"queued.max.messages.kbytes": 16_384},
             {
+                "group.instance.id": None,  # it speaks for no member
                 "enable.partition.eof": True,
                 "auto.offset.reset": "earliest",
                 "fetch.wait.max.ms": 10,

@@ -28,6 +28,7 @@ Target = Place | int | datetime
 Kind = TypeVar("Kind", Event, Snapshot)
 
 _WRITTEN: list[OutputTopic] = ["state", "snapshots", "events"]
+_AS_LAST_SEEN = ("center", "radius", "weight", "share", "examples")
 
 
 class Step(NamedTuple):
@@ -160,8 +161,12 @@ class Reset:
             else:
                 told.alive[event.id] = event
         for snapshot in self._messages("snapshots", Snapshot):
+            told = published[snapshot.partition]
             for cluster in snapshot.clusters:
-                published[snapshot.partition].saw(cluster.id)
+                told.saw(cluster.id)
+                if last := told.alive.get(cluster.id):
+                    latest = {key: getattr(cluster, key) for key in _AS_LAST_SEEN}
+                    told.alive[cluster.id] = replace(last, timestamp=snapshot.timestamp, **latest)
         return published
 
     def _messages(self, role: OutputTopic, kind: type[Kind]) -> Iterator[Kind]:

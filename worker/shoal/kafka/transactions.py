@@ -13,6 +13,7 @@ from uuid import uuid4
 from confluent_kafka import KafkaError, KafkaException, Message, Producer, TopicPartition
 
 from shoal.config import Settings
+from shoal.errors import ShoalError
 from shoal.kafka.connection import CONNECT_TIMEOUT, Connection
 from shoal.kafka.topics import LARGEST_MESSAGE
 
@@ -22,6 +23,11 @@ Headers = list[tuple[str, str | bytes | None]]
 
 _FRAMING = 512  # what Kafka adds around a lone record, generously
 _SMALLEST_LIMIT = 16_384
+_NO_TRANSACTIONS = (
+    "Kafka does not start transactions. With fewer than three brokers, lower their "
+    "transaction.state.log.replication.factor, transaction.state.log.min.isr and "
+    "offsets.topic.replication.factor"
+)
 _DEFAULTS = {
     "compression.type": "lz4",
     "linger.ms": 50,  # a commit does not wait for it
@@ -39,13 +45,18 @@ class Transactions:
     ) -> None:
         self._connection = connection
         self._id = f"{settings.group}-{uuid4()}"
-        self._largest = int(settings.kafka.get("message.max.bytes", LARGEST_MESSAGE))
+        self._largest = connection.number("message.max.bytes", LARGEST_MESSAGE)
         self._limits = {topic: min(limit, self._largest) for topic, limit in limits.items()}
         self._lifetime = connection.transaction_timeout
         self._timeout = max(self._lifetime, CONNECT_TIMEOUT)
         self._began: float | None = None
         self._undelivered: tuple[str, KafkaError] | None = None
-        self._producer = self._new_producer()
+        try:
+            self._producer = self._new_producer()
+        except KafkaException as error:
+            if error.args[0].code() == KafkaError._TIMED_OUT:
+                raise ShoalError(_NO_TRANSACTIONS) from None
+            raise
 
     @property
     def is_open(self) -> bool:

@@ -1,18 +1,19 @@
 """The worker's pulse, and the HTTP server for /metrics, /healthz and /readyz."""
 
+import logging
 import math
-import socket
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from http import HTTPStatus
-from http.server import ThreadingHTTPServer
 
 from prometheus_client import CollectorRegistry, MetricsHandler, disable_created_metrics
 
 from shoal.config.settings import HttpSettings
 from shoal.errors import ShoalError
+from shoal.serving import serving
+
+log = logging.getLogger(__name__)
 
 
 class Health:
@@ -43,7 +44,7 @@ class Health:
 
 @contextmanager
 def serve(http: HttpSettings, metrics: CollectorRegistry, health: Health) -> Iterator[int]:
-    """Answer from a thread, and yield the port."""
+    """Answer from a thread, and yield the port. Only a port that was asked for is insisted on."""
 
     class Handler(MetricsHandler):
         registry = metrics
@@ -66,20 +67,17 @@ def serve(http: HttpSettings, metrics: CollectorRegistry, health: Health) -> Ite
             self.end_headers()
             self.wfile.write(f"{trouble or 'ok'}\n".encode())
 
-    class Server(ThreadingHTTPServer):
-        address_family = socket.AF_INET6 if ":" in http.host else socket.AF_INET
+    def listen(port: int) -> int:
+        server = serving(Handler, http.host, port, what="metrics", option="--set http.port=N")
+        return stack.enter_context(server)
 
     disable_created_metrics()  # type: ignore[no-untyped-call]
-    try:
-        server = Server((http.host, http.port), Handler)
-    except OSError as error:
-        raise ShoalError(
-            f"cannot serve metrics on {http.host}:{http.port}: {error.strerror}. "
-            "Choose another with --set http.port=N (0 takes any free port)"
-        ) from None
-    with server:
-        threading.Thread(target=server.serve_forever, args=[0.2], name="http", daemon=True).start()
+    with ExitStack() as stack:
         try:
-            yield server.server_address[1]
-        finally:
-            server.shutdown()
+            port = listen(http.port)
+        except ShoalError:
+            if "port" in http.model_fields_set:
+                raise
+            port = listen(0)
+            log.warning("Port %d is taken, perhaps by another worker; using %d", http.port, port)
+        yield port

@@ -1,6 +1,7 @@
 """What a worker as a whole reports: metrics, health and log lines, each in one place."""
 
 import logging
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -43,6 +44,16 @@ class WorkerMonitor:
         self.metrics.stage_seconds.labels(stage).inc(seconds)
         if stage == "restore":
             self.metrics.restore_seconds.observe(seconds)
+
+    @contextmanager
+    def compiling(self) -> Iterator[None]:
+        notice = threading.Timer(3, log.info, ["Compiling; later starts reuse the result"])
+        notice.start()
+        try:
+            with self.health.excused():
+                yield
+        finally:
+            notice.cancel()
 
     def committed(self, seconds: float) -> None:
         self.metrics.commits.inc()

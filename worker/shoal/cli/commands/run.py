@@ -2,6 +2,7 @@ import gc
 import logging
 import os
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor, wait
 
 from shoal.cli.options import Brokers, Config, Input, Name, Overrides, settings_from
@@ -29,18 +30,21 @@ def run(
     # Records hold no cycles, yet by default each batch of them would set off several collections.
     gc.set_threshold(200_000)
 
-    signals: list[int] = []
+    signals: list[float] = []
+
+    def on_signal(*_: object) -> None:
+        signals.append(time.monotonic())
+        worker.stop()
+
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda received, _: signals.append(received))
+        signal.signal(number, on_signal)
     with serve(settings.http, worker.metrics.registry, worker.health) as port:
         log.info("Metrics are on http://%s:%d/metrics", settings.http.host, port)
         # In a thread of its own, a call that waits for a dead broker cannot hold up the stop.
         running = ThreadPoolExecutor(1, "worker").submit(worker.run)
-        while not (running.done() or signals):
-            wait([running], 0.1)
-        worker.stop()
-        if not wait([running], _STOP_WITHIN).done:
-            log.warning("Stopping without a last commit; the next worker redoes the work")
-            os._exit(1)
+        while not wait([running], 0.2).done:
+            if signals and time.monotonic() > signals[0] + _STOP_WITHIN:
+                log.warning("Stopping without a last commit; the next worker redoes the work")
+                os._exit(1)
         running.result()
     log.info("Stopped")

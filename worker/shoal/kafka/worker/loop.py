@@ -6,8 +6,8 @@ replace the producer, and restore from the last commit.
 
 import logging
 import time
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
 
 from confluent_kafka import KafkaException
 
@@ -74,11 +74,12 @@ class Worker:
             self._source = Source(settings, self._connection, self._on_rebalance)
             with closing(self._source):
                 try:
-                    with self.health.excused():
+                    with self._monitor.compiling():
                         warm_up()  # before joining, or the group would wait for the compiler
                     self._source.join()
-                    self._work()
-                    self._commit(last=True)
+                    while not self._stopping:
+                        self._attempt(self._turn)
+                    self._attempt(lambda: self._commit(last=True))
                 finally:
                     self._abandon()  # closing revokes, which must not commit after a failure
                     self._monitor.not_ready("stopped")
@@ -90,15 +91,13 @@ class Worker:
         access.verify(settings, self._connection, self._describe_all())
         log.info("Reading %s (%d partitions) as %s", self._input, count, settings.group)
 
-    def _work(self) -> None:
-        while not self._stopping:
-            self.health.beat()
-            try:
-                self._turn()
-            except _StoppedError:
-                return
-            except _PASSING as failure:
-                self._recover(failure)
+    def _attempt(self, step: Callable[[], None]) -> None:
+        self.health.beat()
+        try:
+            with suppress(_StoppedError):
+                step()
+        except _PASSING as failure:
+            self._recover(failure)
 
     def _turn(self) -> None:
         wait = self._commit_at - time.monotonic() if self._holdings else 0

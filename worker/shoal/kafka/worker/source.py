@@ -14,7 +14,7 @@ from shoal.errors import ShoalError
 from shoal.kafka.connection import Connection
 from shoal.monitoring.worker import Rebalance
 
-# A batch should give each partition enough to spread its fixed costs over, yet fit the cache.
+# A batch gives each partition in it enough to spread its fixed costs over, yet fits the cache.
 _FEWEST_RECORDS = 4000
 _MOST_RECORDS = 100_000
 _RECORDS_PER_PARTITION = 400
@@ -81,7 +81,7 @@ class Source:
         batch = by_partition(records)
         if batch.error and (batch.error.fatal() or batch.error.code() == KafkaError._FATAL):
             raise ShoalError(f"Kafka: {batch.error.str()}")
-        self._resize(records)
+        self._resize(records, len(batch.records))
         return Batch({}, {}) if self._rebalanced else batch
 
     def high_watermark(self, partition: int) -> int:
@@ -92,9 +92,9 @@ class Source:
     def close(self) -> None:
         self._consumer.close()
 
-    def _resize(self, records: list[Message]) -> None:
+    def _resize(self, records: list[Message], partitions: int) -> None:
         if sample := records[:: len(records) // 32 + 1]:
-            wanted = max(_FEWEST_RECORDS, _RECORDS_PER_PARTITION * len(self.assigned))
+            wanted = max(_FEWEST_RECORDS, _RECORDS_PER_PARTITION * partitions)
             affordable = _BATCH_BYTES * len(sample) // (sum(map(len, sample)) + 1) + 1
             self._batch_size = min(wanted, affordable, _MOST_RECORDS)
 
