@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from shoal.view.board import Board
-from shoal.view.report import write_report
+from shoal.view.report import write_board
 from shoal.view.server import serve_view
 from tests.programs import require_program
 from tests.view.samples import START, event, merged, snapshot
@@ -35,8 +35,11 @@ def page(browser):
 
 @pytest.fixture
 def open_report(page, tmp_path):
-    def open_(snapshots, events=(), title="orders.csv"):
-        write_report(tmp_path / "report.html", snapshots, events, title)
+    def open_(snapshots, title="orders.csv"):
+        board = Board()
+        for each in snapshots:
+            board.add(each)
+        write_board(tmp_path / "report.html", board, title)
         page.goto((tmp_path / "report.html").as_uri())
 
     return open_
@@ -125,6 +128,7 @@ def test_every_cluster_is_on_the_map(page, open_report, clusters, dimensions):
     weights = [1000 / (rank + 1) for rank in range(clusters)]
     open_report([snapshot(dict(enumerate(centers.tolist())), weights=weights, timestamp=None)])
     expect(page.locator("#clusters .row")).to_have_count(clusters)
+    expect(page.locator("#shares")).to_be_hidden()  # one snapshot says nothing about time
     boxes = "(all) => all.map((one) => one.getBoundingClientRect().toJSON())"
     frame, *circles = page.eval_on_selector_all("#map, #map circle", boxes)
     assert len(circles) == clusters

@@ -47,8 +47,8 @@ def counted(count: int, noun: str) -> str:
 def colour(cluster_id: int) -> str:
     """Hues a golden angle apart, so that ids close in number differ most."""
     hue = (212 + 137.508 * cluster_id) % 360 / 360
-    lightness = (0.52, 0.42, 0.58)[cluster_id % 3]
-    channels = colorsys.hls_to_rgb(hue, lightness, 0.58)
+    lightness = (0.58, 0.56, 0.44)[cluster_id % 3]
+    channels = colorsys.hls_to_rgb(hue, lightness, 0.7)
     return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)
 
 

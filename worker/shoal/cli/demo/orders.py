@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 TICK_SECONDS = 0.1
 ORDERS_PER_TICK = 250
@@ -35,7 +34,7 @@ class _Kind(NamedTuple):
 
 
 _LUNCH = (32, 3, 0.06, 170, 5, 900)
-_SNACKS = (45, 4, 0.1, 420, 24, 380)
+_SNACKS = (45, 4, 0.1, 340, 17, 560)
 _KINDS = [
     _Kind(
         ["milk, bread, apples, pasta", "rice, eggs, coffee, soap", "cereal, cheese, tomatoes"],
@@ -45,7 +44,7 @@ _KINDS = [
     _Kind(["salad and juice", "soup and a roll", "sushi box"], {0: _LUNCH}, {0: 20, 45: 14}),
     _Kind(
         ["crisps and cola", "ice cream", "popcorn, lemonade"],
-        {8: _SNACKS, 24: _LUNCH, 46: _LUNCH, 54: _SNACKS},
+        {4: _SNACKS, 32: _LUNCH, 44: _LUNCH, 70: _SNACKS},
         {0: 12},
     ),
     _Kind(
@@ -83,15 +82,14 @@ def ticks(seed: int = 0) -> Iterator[list[bytes]]:
         rows = random.normal(places[kinds], _SPREAD * (high - low))
         strays = random.random(ORDERS_PER_TICK) < _STRAY_SHARE
         rows[strays] = random.uniform(low, high, (strays.sum(), len(_RANGES)))
-        yield [
-            _record(row, _KINDS[kind].baskets, turn)
-            for turn, (row, kind) in enumerate(zip(np.abs(rows).round(3), kinds, strict=True))
+        baskets = [
+            "odds and ends" if stray else _KINDS[kind].baskets[turn % len(_KINDS[kind].baskets)]
+            for turn, (kind, stray) in enumerate(zip(kinds, strays, strict=True))
         ]
-
-
-def _record(row: NDArray[np.float64], baskets: list[str], turn: int) -> bytes:
-    features = dict(zip(_RANGES, row.tolist(), strict=True))
-    return msgspec.json.encode({**features, "basket": baskets[turn % len(baskets)]})
+        yield [
+            msgspec.json.encode({**dict(zip(_RANGES, row, strict=True)), "basket": basket})
+            for row, basket in zip(np.abs(rows).round(3).tolist(), baskets, strict=True)
+        ]
 
 
 def _place(second: float, kind: _Kind) -> list[float]:

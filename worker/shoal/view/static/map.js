@@ -1,4 +1,4 @@
-// The map: a bubble for each cluster, with an area by its weight and a trail where it has been.
+// The map: a bubble for each cluster, with an area by its weight.
 
 const TRAIL_LENGTH = 40;
 const MOST_CAPTIONS = 16;
@@ -28,7 +28,8 @@ class ClusterMap {
       this.#root.querySelector(".axes"),
       placed.length ? this.#axes(scene, x, y, width, height) : [],
     );
-    this.#drawTrails(scene, placed, x, y);
+    // A projection also shifts when clusters come and go, which a trail would pass off as drift.
+    this.#drawTrails(scene, scene.axes.length ? placed : [], x, y);
     this.#drawBubbles(scene, placed, chosen, width, (c) => [
       x(c.place[0]),
       y(c.place[1]),
@@ -114,7 +115,10 @@ class ClusterMap {
       const [x, y, r] = locate(cluster);
       set(bubble, {
         class: id === chosen ? "chosen" : "",
-        style: { transform: `translate(${x}px, ${y}px)`, "--colour": scene.colours[id] },
+        style: {
+          transform: `translate(${Math.round(x)}px, ${Math.round(y)}px)`,
+          "--colour": scene.colours[id],
+        },
       });
       const [title, circle, label, caption] = bubble.children;
       const fits = r >= 3 + 3.5 * String(id).length;

@@ -4,6 +4,9 @@ const RECENT_SAMPLES = 90;
 
 function drawShares(scene, chosen, recentOnly) {
   const root = byId("shares");
+  const hasHistory = scene.shares.at.length > 1;
+  document.querySelector("main").classList.toggle("no-history", !hasHistory);
+  if (!hasHistory) return;
   const { width, height } = root.getBoundingClientRect();
   const { timed, noise, clusters } = scene.shares;
   const start = recentOnly ? -RECENT_SAMPLES : 0;
@@ -11,15 +14,12 @@ function drawShares(scene, chosen, recentOnly) {
   byId("range").hidden = noise.length <= RECENT_SAMPLES;
   byId("shares-note").textContent = timed ? "grey is noise" : "by vectors learned; grey is noise";
 
-  const single = at.length === 1;
   const span = [at[0], at.at(-1)];
   const [left, right, bottom] = [38, width - 4, height - 22];
   const x = linear(span, [left, right]);
   const y = linear([0, 1], [bottom, 6]);
   const outline = (values) =>
-    single
-      ? [left, right].map((edge) => [edge, y(values[0])])
-      : values.map((value, index) => [x(at[index]).toFixed(1), y(value).toFixed(1)]);
+    values.map((value, index) => [x(at[index]).toFixed(1), y(value).toFixed(1)]);
   const band = (lower, upper) => [...outline(upper), ...outline(lower).reverse()].join(" ");
 
   let floor = at.map(() => 0);
@@ -39,7 +39,7 @@ function drawShares(scene, chosen, recentOnly) {
     );
   });
   const belowNoise = noise.slice(start).map((share) => 1 - share);
-  const ticks = at.length < 2 ? [] : (timed ? timeTicks : numberTicks)(span, width / 110);
+  const ticks = (timed ? timeTicks : numberTicks)(span, width / 110);
 
   root.classList.toggle("thin", bands.length > 30);
   fill(root, [
