@@ -11,12 +11,13 @@ if TYPE_CHECKING:
     from shoal.kafka.reset import Step, Target
 
 To = Annotated[
-    str,
+    str | None,
     typer.Option(
         metavar="WHERE",
         help="Where to read from: earliest, latest, committed (the group's offsets), checkpoint "
         "(where the models are), an offset, a time such as 2026-05-01T12:00 (UTC unless it has "
-        "a zone), or a time ago such as 6h.",
+        "a zone), or a time ago such as 6h. The default is earliest, or checkpoint "
+        "with --keep-models.",
     ),
 ]
 KeepModels = Annotated[
@@ -30,7 +31,7 @@ Yes = Annotated[bool, typer.Option("--yes", help="Carry out the plan.")]
 
 
 def reset(
-    to: To = "earliest",
+    to: To = None,
     keep_models: KeepModels = False,
     partitions: Partitions = None,
     yes: Yes = False,
@@ -42,7 +43,7 @@ def reset(
 ) -> None:
     """Start the models again, or move them to an offset or time. Stop the workers first."""
     settings = settings_from(config, overrides, brokers, input_topic, name)
-    target = _target(to)
+    target = _target(to or ("checkpoint" if keep_models else "earliest"))
 
     from shoal.kafka.connection import Connection
     from shoal.kafka.failures import in_plain_words
