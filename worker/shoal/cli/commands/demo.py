@@ -10,7 +10,8 @@ def demo(
     send_to: Annotated[
         str | None,
         typer.Option(
-            metavar="HOST:PORT", help="Only send the stream, to the topic demo-orders of your Kafka."
+            metavar="HOST:PORT",
+            help="Only send the stream, to the topic demo-orders there.",
         ),
     ] = None,
 ) -> None:
