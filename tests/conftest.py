@@ -15,7 +15,7 @@ def broker(tmp_path_factory):
     """Real Apache Kafka at `broker.servers`, shared by the whole run."""
     for name in [*programs_needed(), "keytool"]:
         require_program(name, "Tests on Apache Kafka need Java 17 and Maven.")
-    with Broker(tmp_path_factory.mktemp("kafka"), secure=True) as running:
+    with Broker(tmp_path_factory.mktemp("kafka"), secure=True, crashable=True) as running:
         yield running
 
 

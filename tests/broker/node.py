@@ -1,4 +1,4 @@
-"""The broker's process."""
+"""The broker's processes."""
 
 import socket
 import subprocess
@@ -15,8 +15,6 @@ LIGHT_JVM = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms256m", "-Xmx1g"
 
 # Size limits keep their defaults. Only what would make a test wait is shortened.
 PROPERTIES = {
-    "process.roles": "broker,controller",
-    "node.id": 1,
     "controller.listener.names": "CONTROLLER",
     "inter.broker.listener.name": "PLAINTEXT",
     "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL",
@@ -41,49 +39,57 @@ class Broker:
     """`with Broker(folder) as broker:` serves `broker.servers`. Data survives stop and start.
 
     `secure` adds a SASL/SCRAM listener over TLS, `secure_servers`, on which ACLs apply.
+    `crashable` runs the controller apart, as real clusters do. A killed node that is its own
+    controller leads its partitions again too early, and can lose the markers of a transaction.
     """
 
-    def __init__(self, folder, *, port=None, secure=False, jvm=LIGHT_JVM):
+    def __init__(self, folder, *, port=None, secure=False, crashable=False, jvm=LIGHT_JVM):
         self.folder = Path(folder)
         self.port = port or free_port()
         self.servers = f"127.0.0.1:{self.port}"
-        self.process = None
+        self.process = self._controller = None
+        self._fenced_at = 0
         self._java = ["java", *jvm, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
         self._java += ["-cp", classpath()]
-        self._config = self.folder / "server.properties"
         self._log = self.folder / "broker.log"
 
         controller = f"127.0.0.1:{free_port()}"
-        listeners = f"PLAINTEXT://{self.servers},CONTROLLER://{controller}"
-        properties = PROPERTIES | {
-            "controller.quorum.voters": f"1@{controller}",
-            "log.dirs": self.folder / "data",
-        }
+        listeners = f"PLAINTEXT://{self.servers}"
+        properties = PROPERTIES | {"controller.quorum.voters": f"1@{controller}"}
         if secure:
             self.secure_servers = f"127.0.0.1:{free_port()}"
             self.certificate = self.folder / "broker.crt"
             listeners += f",SASL_SSL://{self.secure_servers}"
             properties |= self._security()
-        properties |= {"listeners": listeners, "advertised.listeners": listeners}
-        self._config.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
-        storage = ["kafka.tools.StorageTool", "format", "-t", "c2hvYWwtdGVzdC1icm9rZQ"]
-        self._run(*self._java, *storage, "-c", self._config)
+        controller = f"CONTROLLER://{controller}"
+        if crashable:
+            self._controller_config = self._format("controller", 1, controller, properties)
+            self._config = self._format("broker", 2, listeners, properties)
+        else:
+            self._controller_config = None
+            both = f"{listeners},{controller}"
+            self._config = self._format("broker,controller", 1, both, properties)
 
     def __enter__(self):
-        self.start()
+        self._controller = self._controller_config and self._launch(self._controller_config)
+        try:
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
         return self
 
     def __exit__(self, *_):
-        self.kill()
+        for process in filter(None, (self.process, self._controller)):
+            process.kill()
+            process.wait()
 
     def start(self):
-        with self._log.open("a") as log:
-            command = [*self._java, "kafka.Kafka", self._config]
-            self.process = subprocess.Popen(command, stdout=log, stderr=log)
+        time.sleep(max(0, self._fenced_at - time.monotonic()))
+        self.process = self._launch(self._config)
         deadline = time.monotonic() + 120
         while not self._listening():
             if self.process.poll() is not None or time.monotonic() > deadline:
-                self.kill()
                 raise RuntimeError(f"Kafka did not start:\n{self._log.read_text()[-3000:]}")
             time.sleep(0.1)
         self.admin = AdminClient(
@@ -98,6 +104,24 @@ class Broker:
     def kill(self):
         self.process.kill()
         self.process.wait()
+        self._fenced_at = time.monotonic() + PROPERTIES["broker.session.timeout.ms"] / 1000
+
+    def _format(self, roles, node, listeners, properties):
+        properties = properties | {
+            "process.roles": roles,
+            "node.id": node,
+            "listeners": listeners,
+            "log.dirs": self.folder / f"data-{node}",
+        }
+        config = self.folder / f"node-{node}.properties"
+        config.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
+        storage = ["kafka.tools.StorageTool", "format", "-t", "c2hvYWwtdGVzdC1icm9rZQ"]
+        self._run(*self._java, *storage, "-c", config)
+        return config
+
+    def _launch(self, config):
+        with self._log.open("a") as log:
+            return subprocess.Popen([*self._java, "kafka.Kafka", config], stdout=log, stderr=log)
 
     def _listening(self):
         with socket.socket() as probe:

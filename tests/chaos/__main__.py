@@ -60,7 +60,7 @@ def compare(deployment, reference):
 signal.signal(signal.SIGTERM, signal.default_int_handler)
 folder = Path(tempfile.mkdtemp(prefix="shoal-chaos-"))
 print(f"Seed {options.seed}. The workers' logs are in {folder}.", flush=True)
-with tempfile.TemporaryDirectory() as data, Broker(data, jvm=["-Xmx1g"]) as broker:
+with tempfile.TemporaryDirectory() as data, Broker(data, crashable=True) as broker:
     create_topic(broker, "features", options.partitions)
     with (
         closing(Deployment(broker, folder, "features", {"name": "harassed"})) as harassed,

@@ -71,12 +71,12 @@ class Faults:
 
     def kill_broker(self):
         self._deployment.broker.kill()
-        time.sleep(self._random.uniform(0, 6))
+        time.sleep(self._random.uniform(0, 8))
         self._deployment.broker.start()
 
     def freeze_broker(self):
         self._deployment.broker.process.send_signal(signal.SIGSTOP)
-        time.sleep(self._random.uniform(1, 8))
+        time.sleep(self._random.uniform(1, 3))
         self._deployment.broker.process.send_signal(signal.SIGCONT)
 
     def _spring(self, number):

@@ -5,8 +5,9 @@ import re
 import shlex
 import signal
 import time
+from contextlib import suppress
 
-from confluent_kafka import Consumer, IsolationLevel, KafkaError, KafkaException, TopicPartition
+from confluent_kafka import Consumer, IsolationLevel, KafkaException, TopicPartition
 from confluent_kafka.admin import OffsetSpec
 
 from shoal.config import load_settings
@@ -28,11 +29,15 @@ QUICK = {
     "kafka.transaction.timeout.ms": 2500,
     "kafka.topic.metadata.refresh.interval.ms": 500,
 }
-COORDINATOR_STARTING = (
-    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
-    KafkaError.COORDINATOR_NOT_AVAILABLE,
-    KafkaError.NOT_COORDINATOR,
-)
+
+
+def patiently(ask):
+    """A broker that has just started turns some questions away."""
+    for _ in range(100):
+        with suppress(KafkaException):
+            return ask()
+        time.sleep(0.2)
+    return ask()
 
 
 class Deployment:
@@ -118,21 +123,18 @@ class Deployment:
         topic = topic or self.topic
         partitions = range(partition_count(self.broker, topic))
         asked = {TopicPartition(topic, p): OffsetSpec.latest() for p in partitions}
-        answers = self.broker.admin.list_offsets(asked, isolation_level=isolation)
-        return {each.partition: answer.result().offset for each, answer in answers.items()}
+
+        def ask():
+            answers = self.broker.admin.list_offsets(asked, isolation_level=isolation)
+            return {each.partition: answer.result().offset for each, answer in answers.items()}
+
+        return patiently(ask)
 
     def committed(self):
         """The group's offsets, as a lag tool reads them."""
         asked = [TopicPartition(self.topic, p) for p in self.partitions]
-        while True:
-            try:
-                found = self._lag_tool.committed(asked, 60)
-            except KafkaException as error:
-                if error.args[0].code() not in COORDINATOR_STARTING:
-                    raise
-                time.sleep(0.1)
-            else:
-                return {each.partition: each.offset for each in found if each.offset >= 0}
+        found = patiently(lambda: self._lag_tool.committed(asked, 60))
+        return {each.partition: each.offset for each in found if each.offset >= 0}
 
     def catch_up(self, timeout=60):
         ends = self.ends()
