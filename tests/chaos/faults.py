@@ -66,18 +66,28 @@ class Faults:
         return step
 
     def restart_broker(self):
-        self._deployment.broker.stop()
-        self._deployment.broker.start()
+        broker = self._broker()
+        broker.stop()
+        broker.start()
 
     def kill_broker(self):
-        self._deployment.broker.kill()
+        broker = self._broker()
+        broker.kill()
         time.sleep(self._random.uniform(0, 8))
-        self._deployment.broker.start()
+        broker.start()
 
     def freeze_broker(self):
-        self._deployment.broker.process.send_signal(signal.SIGSTOP)
+        process = self._broker().process
+        process.send_signal(signal.SIGSTOP)
         time.sleep(self._random.uniform(1, 3))
-        self._deployment.broker.process.send_signal(signal.SIGCONT)
+        process.send_signal(signal.SIGCONT)
+
+    def _broker(self):
+        """A worker that is still starting would rightly exit if the broker were gone."""
+        for worker in self.workers:
+            worker.wait_for_line("Reading")
+        self._feed()
+        return self._deployment.broker
 
     def _spring(self, number):
         step = self._random.choice(COMMIT_STEPS + RESTORE_STEPS)

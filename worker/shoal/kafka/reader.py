@@ -18,6 +18,13 @@ _FIRST_WINDOW = 32
 _BROKER_SWEEP = 10.0  # how often a broker looks for transactions that timed out
 _MARGIN = 20.0
 _SILENCE = 30.0
+_TRIES_FOR_A_LEADER = 20
+_LEADER_MOVING = (
+    KafkaError.NOT_LEADER_FOR_PARTITION,
+    KafkaError.UNKNOWN_LEADER_EPOCH,
+    KafkaError.FENCED_LEADER_EPOCH,
+    KafkaError.OFFSET_NOT_AVAILABLE,
+)
 
 
 class Reader:
@@ -133,11 +140,16 @@ class Reader:
         isolation: IsolationLevel = IsolationLevel.READ_UNCOMMITTED,
     ) -> Offsets:
         which = OffsetSpec(moment)  # type: ignore[abstract]
-        answers = self._connection.admin.list_offsets(
-            {TopicPartition(topic, partition): which for partition in partitions},
-            isolation_level=isolation,
-            request_timeout=CONNECT_TIMEOUT,
-        )
+        for _ in range(_TRIES_FOR_A_LEADER):
+            answers = self._connection.admin.list_offsets(
+                {TopicPartition(topic, partition): which for partition in partitions},
+                isolation_level=isolation,
+                request_timeout=CONNECT_TIMEOUT,
+            )
+            failures = filter(None, (answer.exception() for answer in answers.values()))
+            if not any(failure.args[0].code() in _LEADER_MOVING for failure in failures):
+                break
+            time.sleep(0.1)
         return {asked.partition: answer.result().offset for asked, answer in answers.items()}
 
     def _attempts(self, awaited: str) -> Iterator[None]:

@@ -72,6 +72,7 @@ class Worker:
             self._prepare_topics()
             self._transactions = Transactions(settings, self._connection, self._topics.limits)
             self._source = Source(settings, self._connection, self._on_rebalance)
+            log.info("Reading %s as the group %s", self._input, settings.group)
             with closing(self._source):
                 try:
                     with self._monitor.compiling():
@@ -89,7 +90,6 @@ class Worker:
         count = self._connection.partition_count(self._input)
         self._topics.prepare(specs(settings, worker_roles(settings), count))
         access.verify(settings, self._connection, self._describe_all())
-        log.info("Reading %s (%d partitions) as %s", self._input, count, settings.group)
 
     def _attempt(self, step: Callable[[], None]) -> None:
         self.health.beat()
