@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from shoal.view.board import Board
-from shoal.view.report import write_board
+from shoal.view.report import write_report
 from shoal.view.server import serve_view
 from tests.programs import require_program
 from tests.view.samples import START, event, merged, snapshot
@@ -39,7 +39,7 @@ def open_report(page, tmp_path):
         board = Board()
         for each in snapshots:
             board.add(each)
-        write_board(tmp_path / "report.html", board, title)
+        write_report(tmp_path / "report.html", board, title)
         page.goto((tmp_path / "report.html").as_uri())
 
     return open_

@@ -6,7 +6,7 @@ from shoal.view.board import Board
 from shoal.view.page import PageState, render_page
 
 
-def write_board(path: Path, board: Board, title: str) -> None:
+def write_report(path: Path, board: Board, title: str) -> None:
     """Each source's last snapshot is drawn, and its earlier ones give the shares over time."""
     scenes = {source: board.scene(source) for source in board.snapshots()}
     path.write_bytes(render_page(title, PageState(list(scenes), scenes)))

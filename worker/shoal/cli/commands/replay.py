@@ -39,7 +39,7 @@ def replay(
     from shoal.formats.messages import Event, Snapshot
     from shoal.pipeline.replay import Replay, settings_for_file
     from shoal.view.board import Board
-    from shoal.view.report import write_board
+    from shoal.view.report import write_report
     from shoal.view.table import cluster_table
 
     title = file.name.encode(errors="replace").decode() if str(file) != "-" else "stdin"
@@ -79,7 +79,7 @@ def replay(
         publish(last := run.snapshot())
 
     if report:
-        write_board(report, board, title)
+        write_report(report, board, title)
     most = _MOST_TABLE_ROWS if len(last.clusters) > _MOST_TABLE_ROWS else None
     reading.console.print(cluster_table(last, most=most))
     if advice := run.advice():
