@@ -39,6 +39,15 @@ def test_only_changed_chunks_are_written():
     assert [key for key, _ in checkpoint.write(0, holding(new), old)] == [b"0:1", b"0:head"]
 
 
+def test_a_few_checkpoints_worth_of_the_latest_records_always_suffice():
+    size, writer, log = 10 * CHUNK_SIZE, checkpoint.Writer(0, b""), []
+    for commit in range(200):
+        new = holding(bytes([commit]) + bytes(size - 1))
+        log += writer.records(new)
+        assert checkpoint.read(0, dict(log[-100:])) == new
+    assert sum(len(value) for _, value in log) < 1.3 * 200 * CHUNK_SIZE
+
+
 @seeded
 @given(states, st.data())
 def test_any_damage_is_noticed(state, data):

@@ -117,15 +117,16 @@ def test_a_slow_stream_of_wide_vectors_writes_little_of_its_checkpoint(deploy):
     deployment = deploy(1, {"input.format": "float32", "clustering.horizon": None})
     records = wide_records(1011, 1536)
     deployment.send(records[:1000])
-    deployment.run_to_end()
     worker = deployment.start()
+    wait_until(lambda: worker.metric("shoal_vectors_total") == 1000)
+    before = worker.metric("shoal_checkpoint_written_bytes_total")
     for record in records[1000:]:
         deployment.send([record])
         deployment.catch_up()
-    wait_until(lambda: worker.metric("shoal_vectors_total") == 11)
-    assert worker.metric("shoal_checkpoint_written_bytes_total") / 11 < (
-        worker.metric("shoal_checkpoint_bytes") / 10
-    )
+    wait_until(lambda: worker.metric("shoal_vectors_total") == 1011)
+    each = (worker.metric("shoal_checkpoint_written_bytes_total") - before) / 11
+    print(f"{each:.0f} bytes a commit, of {worker.metric('shoal_checkpoint_bytes'):.0f}")
+    assert each < worker.metric("shoal_checkpoint_bytes") / 10
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from shoal.errors import StateError
 VERSION = 1
 CHUNK_SIZE = 8192
 _SEAL_SIZE = 8
+_PATCHES_PER_WHOLE = 4  # in bytes
 
 Count = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
 Records = Mapping[bytes, bytes | None]
@@ -51,14 +52,33 @@ def head_key(partition: int) -> bytes:
     return b"%d:head" % partition
 
 
+class Writer:
+    """Writes every chunk now and then, so that a restore never has to read far back."""
+
+    def __init__(self, partition: int, stored: bytes) -> None:
+        self.partition = partition
+        self.stored = stored
+        self._left_for_patches = 0
+
+    def records(self, checkpoint: Checkpoint) -> list[tuple[bytes, bytes | None]]:
+        whole = self._left_for_patches <= 0
+        records = list(write(self.partition, checkpoint, self.stored, whole=whole))
+        self.stored = checkpoint.state
+        if whole:
+            self._left_for_patches = _PATCHES_PER_WHOLE * len(checkpoint.state)
+        else:
+            self._left_for_patches -= sum(len(value or b"") for _, value in records)
+        return records
+
+
 def write(
-    partition: int, checkpoint: Checkpoint, stored: bytes
+    partition: int, checkpoint: Checkpoint, stored: bytes, *, whole: bool = False
 ) -> Iterator[tuple[bytes, bytes | None]]:
     """The keys and values that turn the `stored` state into `checkpoint`. The head comes last."""
     state = checkpoint.state
     for start in range(0, max(len(state), len(stored)), CHUNK_SIZE):
         chunk = state[start : start + CHUNK_SIZE]
-        if chunk != stored[start : start + CHUNK_SIZE]:
+        if whole or chunk != stored[start : start + CHUNK_SIZE]:
             yield _chunk_key(partition, start), chunk or None
     head = Head(
         VERSION,

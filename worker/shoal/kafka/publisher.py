@@ -5,7 +5,8 @@ from itertools import chain
 
 from shoal.config import Settings
 from shoal.formats.messages import Event, Snapshot
-from shoal.kafka import checkpoint, fitting
+from shoal.kafka import fitting
+from shoal.kafka.checkpoint import Checkpoint, Writer
 from shoal.kafka.topics import Found
 from shoal.kafka.transactions import Transactions
 from shoal.pipeline import DeadLetter
@@ -22,10 +23,10 @@ class Publisher:
         self._room = transactions.room
         self._topics = topics
 
-    def checkpoint(self, partition: int, new: checkpoint.Checkpoint, stored: bytes) -> int:
+    def checkpoint(self, writer: Writer, new: Checkpoint) -> int:
         """Returns the bytes written."""
-        records = list(checkpoint.write(partition, new, stored))
-        self._send(self._settings.topic("state"), records, partition)
+        records = writer.records(new)
+        self._send(self._settings.topic("state"), records, writer.partition)
         return sum(len(value or b"") for _, value in records)
 
     def snapshot(self, snapshot: Snapshot) -> tuple[int, bool]:

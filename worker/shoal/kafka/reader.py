@@ -114,7 +114,7 @@ class Reader:
     def checkpoints(self, topic: str, partitions: Collection[int]) -> dict[int, checkpoint.Records]:
         """For each partition, the latest records that `checkpoint.read` needs.
 
-        It reads backwards in growing windows, so it rarely reads more than the last commit.
+        It reads backwards in growing windows, as far as the last whole checkpoint at most.
         """
         ends, starts = self.settled(topic, partitions), self.earliest(topic, partitions)
         latest: dict[int, checkpoint.Records] = {p: {} for p in partitions}
@@ -129,7 +129,7 @@ class Reader:
                 ends[p] = window.start
                 if window.start <= starts[p] or _is_enough(p, latest[p]):
                     del ends[p]
-            width *= 4
+            width *= 2
         return latest
 
     def _offsets(

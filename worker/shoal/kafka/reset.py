@@ -14,7 +14,7 @@ from shoal.config import OutputTopic, Settings
 from shoal.errors import SettingsError, ShoalError, StateError
 from shoal.formats.messages import Event, Snapshot
 from shoal.kafka import checkpoint
-from shoal.kafka.checkpoint import Checkpoint
+from shoal.kafka.checkpoint import Checkpoint, Writer
 from shoal.kafka.connection import CONNECT_TIMEOUT, Connection
 from shoal.kafka.publisher import Publisher
 from shoal.kafka.reader import Offsets, Reader
@@ -104,7 +104,7 @@ class Reset:
         try:
             for step in steps:
                 publisher.events(step.partition, step.expired)
-                publisher.checkpoint(step.partition, step.checkpoint, step.stored)
+                publisher.checkpoint(Writer(step.partition, step.stored), step.checkpoint)
                 publisher.snapshot(step.snapshot)
             self._require_empty_group()
             transactions.commit(

@@ -55,6 +55,7 @@ class Transactions:
             self._producer = self._new_producer()
         except KafkaException as error:
             if error.args[0].code() == KafkaError._TIMED_OUT:
+                connection.partition_count(settings.input_topic)  # names an outage, if it is one
                 raise ShoalError(_NO_TRANSACTIONS) from None
             raise
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from confluent_kafka import Message
 
 from shoal.errors import RegistryUnavailableError
-from shoal.kafka.checkpoint import Checkpoint
+from shoal.kafka.checkpoint import Checkpoint, Writer
 from shoal.kafka.publisher import Publisher
 from shoal.kafka.worker.restore import Restored
 from shoal.monitoring.partition import PartitionMonitor
@@ -40,7 +40,7 @@ class Partition:
         self.stalled = False
         self._end = restored.end
         self._topic, self._topic_id = topic, topic_id
-        self._stored = saved.state if saved else b""
+        self._writer = Writer(self.number, saved.state if saved else b"")
         self._checkpoint_owed = saved is None
         self._snapshot_owed = True
         self._snapshot_after = 0.0
@@ -102,8 +102,8 @@ class Partition:
                 next_id=self.pipeline.model.next_id,
                 state=self.pipeline.state() if self.has_state else b"",
             )
-            self._monitor.checkpoint_sent(publisher.checkpoint(self.number, new, self._stored))
-            self._stored, self._checkpoint_owed = new.state, False
+            self._monitor.checkpoint_sent(publisher.checkpoint(self._writer, new))
+            self._checkpoint_owed = False
         if snapshot_due:
             size, truncated = publisher.snapshot(self.pipeline.snapshot())
             self._monitor.snapshot_sent(size, truncated)
@@ -111,7 +111,7 @@ class Partition:
         return checkpoint_due or snapshot_due
 
     def report_commit(self) -> None:
-        self._monitor.committed(self.pipeline.stats(), len(self._stored))
+        self._monitor.committed(self.pipeline.stats(), len(self._writer.stored))
 
     def report_lag(self, high_watermark: int) -> None:
         self._end = max(self._end, high_watermark)
