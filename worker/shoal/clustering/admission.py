@@ -20,7 +20,7 @@ RADIUS_STEP = 0.02
 @inlined
 def record_partner(model: Model, slot: int, partner: int, distance: float) -> None:
     micro = model.micro[slot]
-    micro.partner, micro.paired = partner, model.status[0].edits
+    micro.partner = partner
     if model.rules[0].algorithm == ADAPTIVE and partner >= 0:
         other = model.micro[partner].weight
         distance *= (micro.weight * other / (micro.weight + other) / model.status[0].gain) ** model.rules[0].p[26]

@@ -17,6 +17,7 @@ class Extent(NamedTuple):
     center: Floats
     radius: float  # in the input's units
     scaled_radius: float
+    weight: float
 
 
 def extent(model: Model, slots: Slots) -> Extent:
@@ -29,7 +30,7 @@ def extent(model: Model, slots: Slots) -> Extent:
     spread = micro["spread"] + np.square(offsets).sum(axis=1)
     scaled = np.clip(offsets * model.stretch[:dimensions], -1e12, 1e12)
     scatter = micro["scatter"] + np.square(scaled).sum(axis=1)
-    return Extent(center, math.sqrt((shares * spread).sum()), math.sqrt((shares * scatter).sum()))
+    return Extent(center, math.sqrt((shares * spread).sum()), math.sqrt((shares * scatter).sum()), micro["weight"].sum())
 
 
 def total_weight(model: Model) -> float:
@@ -45,7 +46,7 @@ def noise_share(model: Model) -> float:
 
 def describe(model: Model, slots: Slots, total: float) -> Cluster:
     micro = model.micro[slots]
-    center, radius, _ = extent(model, slots)
+    center, radius, *_ = extent(model, slots)
     weight = float(micro["weight"].sum())
     heaviest = micro["examples"][np.argsort(-micro["weight"], kind="stable")[:EXAMPLES]]
     rows = [row for row in heaviest.T.ravel().tolist() if row >= 0]

@@ -10,7 +10,7 @@ from shoal.clustering.model import EXPIRED, KEPT, Floats, Model, Regrouping
 from shoal.clustering.results import Change, EventKind
 
 REMEMBERED = 64
-RETURN_DISTANCE = 0.6  # radii between the old centre and the new
+RETURN_DISTANCE = 0.5  # radii between the old centre and the new
 RETURN_GROWTH = 2.0  # largest ratio of the two radii
 
 
@@ -51,7 +51,9 @@ class Journal:
 def _recall(model: Model, memories: list[Memory], found: Extent) -> Memory | None:
     """Take out the nearest remembered cluster of about this place and size."""
     stretch = model.stretch[: len(found.center)]
-    best, least = None, RETURN_DISTANCE * found.scaled_radius
+    # The centre of a few vectors is itself off, and the more variably in few dimensions.
+    chance = (1 + 8 / math.sqrt(len(stretch)) + 8 / len(stretch)) / found.weight
+    best, least = None, math.sqrt(RETURN_DISTANCE**2 + chance) * found.scaled_radius
     for index, memory in enumerate(memories):
         small, large = sorted((memory.radius, found.radius))
         offsets = np.clip((memory.center - found.center) * stretch, -1e12, 1e12)
@@ -70,7 +72,7 @@ def apply_changes(
         slots = np.flatnonzero(micro["group"] == old)
         if plan.fate[old] == EXPIRED:
             journal.note("expired", slots)
-            center, radius, _ = extent(model, slots)
+            center, radius, *_ = extent(model, slots)
             first = micro[slots[0]]
             memories.append(Memory(int(first["cluster"]), float(first["since"]), radius, center))
             del memories[:-REMEMBERED]

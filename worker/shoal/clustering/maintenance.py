@@ -41,7 +41,7 @@ def _cut(model: Model, plan: Regrouping) -> None:
     threshold = percentile(weights, size, rules.percentile)
     for slot in range(top):
         weight = model.micro[slot].weight
-        spared = rules.protect and (plan.group[slot] >= 0 or weight > 2 or model.status[0].vectors - model.micro[slot].last_row < rules.p[28] * model.status[0].weight)
+        spared = rules.protect and (plan.group[slot] >= 0 or weight > 2 or (rules.algorithm == ADAPTIVE and model.status[0].used < rules.capacity) or model.status[0].vectors - model.micro[slot].last_row < rules.p[28] * model.status[0].weight)
         idle = model.status[0].age - model.micro[slot].last_age > IDLE_AGE
         if weight > 0 and (idle or (weight < threshold and not spared)):
             plan.group[slot] = DROPPED
@@ -59,6 +59,23 @@ def _drop_faded(model: Model, plan: Regrouping, groups: int) -> None:
     for slot in range(model.status[0].top):
         if plan.group[slot] >= 0 and surplus[plan.group[slot]] < 0:
             plan.group[slot] = DROPPED
+
+
+@helper
+def _hold_back_newcomers(model: Model, plan: Regrouping, groups: int) -> None:
+    """A light group that has only just begun waits, for it may be the start of several."""
+    weight, fresh = plan.floats[0], plan.floats[1]
+    for group in range(groups):
+        weight[group] = fresh[group] = 0.0
+    for slot in range(model.status[0].top):
+        micro, group = model.micro[slot], plan.group[slot]
+        if group >= 0:
+            weight[group] += micro.weight
+            fresh[group] += micro.weight * (micro.cluster < 0 and micro.first_row >= model.status[0].maintained)
+    for slot in range(model.status[0].top):
+        group = plan.group[slot]
+        if group >= 0 and weight[group] < min(model.rules[0].p[41], 2 * fresh[group]):
+            plan.group[slot] = NOISE
 
 
 @helper
@@ -81,7 +98,8 @@ def _renumber(model: Model, plan: Regrouping, groups: int) -> int:
 def regroup(model: Model, plan: Regrouping) -> tuple[int, int]:
     """Plan the clusters. Return their number, and the number of changes to the present ones."""
     rules, status = model.rules[0], model.status[0]
-    support = min(SUPPORT, max(2.0, status.weight / 20))
+    settled = status.weight / (1 - math.exp(-status.age))  # what the weight is heading for
+    support = min(SUPPORT, max(2.0, settled / 20))
     if rules.lists_all:
         groups = status.groups = status.top
         for slot in range(status.top):
@@ -95,6 +113,8 @@ def regroup(model: Model, plan: Regrouping) -> tuple[int, int]:
     else:
         groups = group_leaders(model, plan, support)
     _drop_faded(model, plan, groups)
+    if rules.algorithm == ADAPTIVE:
+        _hold_back_newcomers(model, plan, groups)
     _cut(model, plan)
     groups = _renumber(model, plan, groups)
     return groups, trace(model, plan, groups)

@@ -20,7 +20,7 @@ from shoal.clustering.settings import ClusteringSettings
 ADAPTIVE, LEADER, AGGLOMERATIVE = range(3)
 AUTO, EUCLIDEAN, COSINE = range(3)
 
-PN = dict(every=64, rad=1.0, kn=3, fl=1.8, eps=.025, mu=3.4, z=.025, g3=.17, t0=.036, c0=.3, c1=3.8, cn=2.4, cu=1.1, gam=1., ba=.67, bz=1., dm=2.3, bm=8, keep=.6, split=1.3, bk=.66, bias=.3, stale=0, born=1., oc=4., oa=1.1, ward=1., fn=1., grace=.5, rf=0., uc=256, sg=0.7)
+PN = dict(every=64, rad=1.0, kn=3, fl=1.8, eps=.015, mu=1.8, z=.025, g3=.17, t0=.036, c0=.3, c1=3.8, cn=1.9, cu=1.1, gam=1.2, ba=.67, bz=1., dm=2.3, bm=8, keep=.6, split=1.3, bk=.66, bias=.3, stale=0, born=1., oc=4.5, oa=.85, ward=1., fn=1., grace=.25, rf=.5, uc=256, sg=0.8, own=3., nats=8., sp=.3, oy=4., nk=.4, ns=2., ms=2, bd=100., um=2., fresh=25., g1=1., iso=22., e2=.0005, iw=1.2, imax=1e9)
 P = np.array(list(PN.values()), float)
 NEIGHBOURS = 12
 DROPPED = -2  # in place of a group
@@ -53,9 +53,8 @@ MICRO = np.dtype(
         ("last_row", "<i8"),
         ("last_age", "<f8"),
         ("examples", "<i8", (EXAMPLES,)),
-        ("partner", "<i8"),  # its nearest neighbour, as of the edit `paired`
-        ("paired", "<i8"),
-        ("edited", "<i8"),
+        ("first_row", "<i8"),
+        ("partner", "<i8"),  # its nearest neighbour, when last looked for
     ]
 )
 
@@ -70,7 +69,6 @@ STATUS = np.dtype(
         ("groups", "<i8"),
         ("used", "<i8"),
         ("top", "<i8"),  # no slot from here on has ever been used
-        ("edits", "<i8"),
         ("metric", "<i8"),
         ("unit_vectors", "<i8"),
         ("due", "<i8"),  # the vector count that brings the next maintenance
@@ -179,8 +177,8 @@ def empty_regrouping(capacity: int, dimensions: int) -> Regrouping:
         keys=aligned(slots * NEIGHBOURS, np.float32),
         singles=aligned(slots, np.float32),
         axes=aligned(3 * padded(dimensions, LANES), np.float32),
-        integers=np.zeros((8, slots), np.int64),
-        floats=np.zeros((8, slots)),
+        integers=np.zeros((8, slots + 1), np.int64),
+        floats=np.zeros((8, slots + 1)),
     )
 
 

@@ -72,7 +72,7 @@ def found(model: Model) -> int:
     micro.first_seen = micro.since = status.time
     for k in range(EXAMPLES):
         micro.examples[k] = -1
-    micro.examples[0] = status.vectors
+    micro.examples[0] = micro.first_row = status.vectors
     if model.rules[0].lists_all:
         micro.cluster, micro.group, model.outside[slot] = status.next_id, slot, 0
         micro.reach = micro.limit = math.inf
@@ -86,8 +86,7 @@ def found(model: Model) -> int:
 def release(model: Model, slot: int) -> None:
     status, micro = model.status[0], model.micro[slot]
     status.used -= 1
-    status.edits += 1
-    micro.weight, micro.cluster, micro.group, micro.edited = 0.0, -1, -1, status.edits
+    micro.weight, micro.cluster, micro.group = 0.0, -1, -1
     model.vacancy[slot] = model.outside[slot] = model.cost[slot] = np.inf
 
 
@@ -136,7 +135,7 @@ def merge(model: Model, first: int, second: int, distance: float) -> int:
             kept.examples[k] = lost.examples[0]
             break
     release(model, gone)
-    kept.edited = model.status[0].edits
+    kept.first_row = min(kept.first_row, lost.first_row)
     publish(model, slot)
     return slot
 

@@ -23,7 +23,7 @@ CENTER, AXIS, SUM = range(3)
 
 
 @helper
-def _center(model: Model, plan: Regrouping, members: Slots) -> tuple[float, float, bool]:
+def _center(model: Model, plan: Regrouping, members: Slots) -> tuple[float, float, float, bool]:
     """Find the members' mean. Return their weight, inner scatter, and whether they are thin."""
     width, weight, squares, within, between = len(model.query), 0.0, 0.0, 0.0, 0.0
     for slot in members:
@@ -47,7 +47,7 @@ def _center(model: Model, plan: Regrouping, members: Slots) -> tuple[float, floa
         store(plan.axes, AXIS * width + j, load(model.points, farthest * width + j) - load(plan.axes, CENTER * width + j))
     # n cells in d dimensions leave n^(-2/d) of the variance inside them.
     thin = within > 0 and (weight**2 / squares) ** (2 / model.rules[0].p[16]) * within < within + between
-    return weight, within, thin
+    return weight, within, (within + between) / weight, thin
 
 
 @helper
@@ -82,7 +82,7 @@ def _turn(model: Model, plan: Regrouping, members: Slots, pull: Floats) -> None:
 
 
 @helper
-def _cut(model: Model, plan: Regrouping, members: Slots, middle: int, weight: float, blur: float) -> tuple[float, float, float]:
+def _cut(model: Model, plan: Regrouping, members: Slots, middle: int, weight: float, blur: float, chance: float) -> tuple[float, float, float]:
     """Lay the axis across a cut. Return the share explained, the midpoint and the lighter side."""
     along = plan.floats[7]
     for k in range(len(members)):
@@ -95,14 +95,14 @@ def _cut(model: Model, plan: Regrouping, members: Slots, middle: int, weight: fl
         side, moment = side + share * (k < middle), moment + share * along[k] * (k < middle)
         variance += share * along[k] ** 2
     first, second = moment / side, -moment / (weight - side)
-    return moment * (first - second) / variance, (first + second) / 2, min(side, weight - side)
+    return (moment * (first - second) - model.rules[0].p[34] * chance) / variance, (first + second) / 2, min(side, weight - side)
 
 
 @helper
 def two_sidedness(model: Model, plan: Regrouping, members: Slots, middle: int, dimension: float) -> float:
     """The share of the variance across it that a given cut explains, or 0 for a thin group."""
-    weight, within, thin = _center(model, plan, members)
-    return 0.0 if thin else _cut(model, plan, members, middle, weight, within / dimension)[0]
+    weight, within, chance, thin = _center(model, plan, members)
+    return 0.0 if thin else _cut(model, plan, members, middle, weight, within / min(dimension, model.rules[0].p[39]), chance)[0]
 
 
 @inlined
@@ -116,21 +116,21 @@ def _partition(members: Slots, along: Floats, threshold: float) -> int:
 
 
 @helper
-def _staleness(model: Model, members: Slots) -> float:
-    """From 0.3 for micro-clusters that are hit as often as their weights suggest, up to 1."""
-    status, whole, stale = model.status[0], 0.0, 0.0
+def _is_trail(model: Model, members: Slots) -> bool:
+    """Whether they have missed the vectors that their weights promise, as behind a drifting cluster."""
+    status, liveness = model.status[0], 0.0
     for slot in members:
         micro = model.micro[slot]
         missed = (status.vectors - micro.last_row) * micro.weight / status.weight
-        whole, stale = whole + micro.weight, stale + micro.weight * min(1.0, missed / 3)
-    return stale / whole
+        liveness += micro.weight * (model.rules[0].p[31] - min(1.0, missed / 3))
+    return status.age > 0 and liveness < 0
 
 
 @helper
 def _find_split(model: Model, plan: Regrouping, members: Slots, dimension: float) -> int:
     """Order the members by side, and return the size of the first; or 0 to leave them whole."""
     p, along = model.rules[0].p, plan.floats[7]
-    weight, within, thin = _center(model, plan, members)
+    weight, within, chance, thin = _center(model, plan, members)
     if thin or len(members) < 4 or weight < 2 * p[17]:
         return 0
     _project(model, plan, members, along)
@@ -142,8 +142,8 @@ def _find_split(model: Model, plan: Regrouping, members: Slots, dimension: float
         middle = _partition(members, along, threshold)
         if middle == 0 or middle == len(members):
             return 0
-        explained, threshold, lighter = _cut(model, plan, members, middle, weight, within / dimension)
-    if model.status[0].age > 0 and abs(_staleness(model, members[:middle]) - _staleness(model, members[middle:])) > p[31]:
+        explained, threshold, lighter = _cut(model, plan, members, middle, weight, within / min(dimension, model.rules[0].p[39]), chance)
+    if _is_trail(model, members[:middle]) or _is_trail(model, members[middle:]):
         return 0
     return middle if lighter >= p[17] and explained > p[14] + p[15] / math.sqrt(weight) else 0
 

@@ -16,7 +16,7 @@ from shoal.clustering.results import NOISE
 @helper
 def draw_borders(model: Model, plan: Regrouping, terrain: Terrain, support: float) -> None:
     status, p = model.status[0], model.rules[0].p
-    top, dimension, grain = status.top, terrain.dimension, 1e-3 * terrain.floor
+    top, dimension, grain = status.top, terrain.spread, 1e-3 * terrain.floor
     weight, typical, border, widest = plan.floats[0], plan.floats[1], plan.floats[2], plan.floats[3]
     for group in range(top):
         weight[group] = typical[group] = widest[group] = 0.0
@@ -51,5 +51,5 @@ def draw_borders(model: Model, plan: Regrouping, terrain: Terrain, support: floa
     for slot in range(top):
         group = plan.group[slot]
         if group >= 0:
-            plan.limit[slot] = (p[25] + p[24] / dimension) * math.sqrt(widest[group] + terrain.floor * 0.1)
+            plan.limit[slot] = (p[25] + p[24] / dimension) * (1 + p[35] / weight[group] * 5) * math.sqrt(widest[group] + terrain.floor * 0.1)
             plan.reach[slot] = min(math.sqrt(border[group]) * math.exp(-p[29] / dimension), plan.limit[slot])

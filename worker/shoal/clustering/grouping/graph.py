@@ -23,6 +23,7 @@ SAMPLE = 50
 class Terrain(NamedTuple):
     unit: float  # the weight of an average micro-cluster in a full pool
     dimension: float  # intrinsic, at the scale of neighbours
+    spread: float
     variance: float  # of all the data but the sparsest
     floor: float  # added to squared distances, so that finer structure counts for little
 
@@ -71,14 +72,17 @@ def _measure_levels(model: Model, plan: Regrouping, mass: float) -> None:
     for slot in range(model.status[0].top):
         weight, gap = _inside(model, slot)
         found = min(weight, mass)
-        gaps = found * gap
+        gaps, level = found * gap, math.inf
         for rank in range(NEIGHBOURS):
             other = plan.neighbour[slot, rank]
+            if found >= 2:  # a small, tight group speaks for itself
+                level = min(level, model.rules[0].p[32] * gaps / found * mass / found)
             if found >= mass or other == slot:
                 break
             taken = min(mass - found, model.micro[other].weight)
             found, gaps = found + taken, gaps + taken * plan.gap[slot, rank]
-        plan.level[slot] = gaps / found if found > 0 else SMALLEST_GAP
+        level = min(level, gaps / found) if found > 0 else SMALLEST_GAP
+        plan.level[slot] = max(level, gap) if model.micro[slot].lumps < 0.3 else level
 
 
 @helper
@@ -120,7 +124,7 @@ def _dimension(model: Model, plan: Regrouping, floor: float) -> float:
             ratios[size] = (plan.gap[slot, -1] + floor) / (plan.gap[slot, NEIGHBOURS // 4 - 1] + floor)
             size += 1
     estimate = 2 * math.log(4) / math.log(select(ratios, size, size // 2))
-    return max(2.0, min(estimate, model.rules[0].dimensions + 1.0))
+    return max(1.0, min(estimate, model.rules[0].dimensions + 1.0))
 
 
 @helper
@@ -145,11 +149,12 @@ def _spread_flow(model: Model, plan: Regrouping, floor: float) -> None:
 def survey(model: Model, plan: Regrouping) -> Terrain:
     """Fill in the plan's neighbours, gaps, levels and flows."""
     p = model.rules[0].p
-    unit = max(model.status[0].weight / min(model.rules[0].capacity, p[30]), 1.0)
+    unit = max(model.status[0].weight / min(model.rules[0].capacity, p[30]), min(model.status[0].weight / 25, p[40]), 1.0)
     _sort_neighbours(model, plan)
     _measure_levels(model, plan, p[2] * unit)
     median, sparse = _usual_levels(model, plan)
     variance = _variance(model, plan, 4 * sparse)
     floor = min(max(p[4] * variance, p[3] * median), p[3] * sparse)
     _spread_flow(model, plan, floor)
-    return Terrain(unit, _dimension(model, plan, floor), variance, floor)
+    dimension = _dimension(model, plan, floor)
+    return Terrain(unit, dimension, max(dimension, 2.0) if model.rules[0].dimensions > 1 else 1.0, variance, floor)
