@@ -37,7 +37,7 @@ def _seconds_passed(model: Model, time: float) -> float:
         elif latest < before - tolerance:
             status.abandoned_clock = before
             status.clock = before = latest
-    return status.clock - before  # type: ignore[no-any-return]
+    return float(status.clock - before)
 
 
 @inlined

@@ -1,7 +1,6 @@
 """The library's face."""
 
 from datetime import timedelta
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +11,8 @@ from shoal.clustering.describe import noise_share, picture
 from shoal.clustering.diagnosis import diagnose
 from shoal.clustering.identity import Journal, Memory, apply_changes
 from shoal.clustering.leaders import merge_overlapping
-from shoal.clustering.model import Model, Regrouping, empty_model, empty_regrouping
+from shoal.clustering.model import Model, empty_model
+from shoal.clustering.plan import Plan, empty_plan
 from shoal.clustering.results import NOISE, Change, Learned, Picture, Stats
 from shoal.clustering.rows import Rows, checked_times
 from shoal.clustering.settings import checked_settings
@@ -55,6 +55,7 @@ class Clusterer:
         self._first_id = 0
         self._model: Model | None = None
         self._memories: list[Memory] = []
+        self._plan: Plan | None = None
 
     @property
     def dimensions(self) -> int | None:
@@ -68,10 +69,6 @@ class Clusterer:
     @property
     def next_id(self) -> int:
         return self._model.status["next_id"].item() if self._model else self._first_id
-
-    @cached_property
-    def _plan(self) -> Regrouping:
-        return empty_regrouping(self.settings.capacity, self.dimensions or 0)
 
     def start_ids_at(self, first_id: int) -> None:
         """Keep clear of the ids that an earlier model gave out."""
@@ -106,7 +103,8 @@ class Clusterer:
         if not self._model:
             return []
         journal = Journal(self._model, enabled=True)
-        self._maintain(journal)
+        for _ in range(2):  # the first holds back clusters that have only just begun
+            self._maintain(journal)
         return journal.changes
 
     def snapshot(self) -> Picture:
@@ -117,7 +115,7 @@ class Clusterer:
             return Stats(0, 0, 0, 0, 0, 0, 0.0, None)
         counts = model.status[["vectors", "outliers", "missing_readings", "pruned", "used"]].item()
         clusters = len(set(model.micro["cluster"][:-1].tolist()) - {NOISE})
-        return Stats(*counts, clusters, noise_share(model), diagnose(model))  # type: ignore[call-arg]
+        return Stats(*counts, clusters, noise_share(model), diagnose(model, clusters))  # type: ignore[call-arg]
 
     def example_rows(self) -> NDArray[np.int64]:
         """The numbers of all rows learned so far that may yet be shown as examples."""
@@ -169,7 +167,7 @@ class Clusterer:
 
     def _maintain(self, journal: Journal) -> None:
         model = journal.model
-        plan = self._plan
+        plan = self._plan = self._plan or empty_plan(model)
         maintenance.refresh(model)
         while self.settings.algorithm == "leader" and merge_overlapping(model):
             journal.note_departure()

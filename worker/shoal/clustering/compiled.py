@@ -8,7 +8,7 @@ import hashlib
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching
@@ -16,7 +16,6 @@ from numba.core import caching
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 # numba stamps a cache with one file alone, and so serves old code when a callee changes.
 _SOURCE_STAMP = hashlib.sha256(
@@ -36,7 +35,7 @@ class _Locator(caching.UserWideCacheLocator):
 
     @classmethod
     def from_function(cls, py_func: Any, py_file: str) -> Any:
-        return cls(py_func, py_file)  # type: ignore[no-untyped-call]
+        return cls(py_func, py_file)
 
 
 class _CacheImpl(caching.CompileResultCacheImpl):
@@ -50,18 +49,23 @@ class _Cache(caching.FunctionCache):
         return contextlib.suppress(OSError)
 
 
+def _compile(function: Function, **options: bool) -> Any:
+    jit: Any = numba.njit
+    return jit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+
+
 def kernel(function: Function) -> Function:
     """Compiled code that Python calls. It is cached on disk."""
-    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled = _compile(function, nogil=True)
     compiled._cache = _Cache(function)  # type: ignore[no-untyped-call]
-    return compiled  # type: ignore[no-any-return]
+    return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:
     """Compiled code that only compiled code calls."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)  # type: ignore[return-value]
+    return cast(Function, _compile(function, no_cpython_wrapper=True))
 
 
 def inlined(function: Function) -> Function:
     """A helper on the per-vector path, where passing the model would cost more than the work."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)  # type: ignore[return-value]
+    return cast(Function, _compile(function, no_cpython_wrapper=True, forceinline=True))

@@ -30,7 +30,12 @@ def extent(model: Model, slots: Slots) -> Extent:
     spread = micro["spread"] + np.square(offsets).sum(axis=1)
     scaled = np.clip(offsets * model.stretch[:dimensions], -1e12, 1e12)
     scatter = micro["scatter"] + np.square(scaled).sum(axis=1)
-    return Extent(center, math.sqrt((shares * spread).sum()), math.sqrt((shares * scatter).sum()), micro["weight"].sum())
+    return Extent(
+        center,
+        math.sqrt((shares * spread).sum()),
+        math.sqrt((shares * scatter).sum()),
+        micro["weight"].sum(),
+    )
 
 
 def total_weight(model: Model) -> float:
@@ -66,7 +71,7 @@ def _scales(model: Model, dimensions: int) -> list[float] | None:
     stretch = model.stretch[:dimensions]
     if np.all(stretch == 1):
         return None
-    return np.where(stretch < 1 / SMALLEST_RANGE, 1 / stretch, 0.0).tolist()  # type: ignore[no-any-return]
+    return list(np.where(stretch < 1 / SMALLEST_RANGE, 1 / stretch, 0.0).tolist())
 
 
 def picture(model: Model) -> Picture:

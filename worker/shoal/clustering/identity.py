@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from shoal.clustering.describe import Extent, Slots, describe, extent, total_weight
-from shoal.clustering.model import EXPIRED, KEPT, Floats, Model, Regrouping
+from shoal.clustering.model import Floats, Model
+from shoal.clustering.plan import EXPIRED, KEPT, Plan
 from shoal.clustering.results import Change, EventKind
 
 REMEMBERED = 64
@@ -41,7 +42,7 @@ class Journal:
         """Report the cluster, if any, whose last micro-cluster had to make room."""
         departed = self.model.micro[-1]
         if departed["weight"] > 0:
-            heir = int(departed["partner"])
+            heir = int(departed["group"])
             self.note(
                 "expired" if heir < 0 else "merged", np.array([-1]), None if heir < 0 else heir
             )
@@ -64,7 +65,7 @@ def _recall(model: Model, memories: list[Memory], found: Extent) -> Memory | Non
 
 
 def apply_changes(
-    model: Model, plan: Regrouping, groups: int, memories: list[Memory], journal: Journal
+    model: Model, plan: Plan, groups: int, memories: list[Memory], journal: Journal
 ) -> None:
     """Report the clusters that go, then give each new group an id and report it."""
     status, micro = model.status[0], model.micro[: model.status["top"][0]]

@@ -23,10 +23,10 @@ _INDICES = ir.VectorType(_INDEX, LANES)
 class _Lanes(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
-        super().__init__(f"lanes({dtype})")  # type: ignore[no-untyped-call]
+        super().__init__(f"lanes({dtype})")
 
 
-@register_model(_Lanes)  # type: ignore[untyped-decorator]
+@register_model(_Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: _Lanes) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
@@ -127,7 +127,14 @@ def _tag(builder: Any, value: Any, tag: Any) -> Any:
 
 
 def _tag_of(builder: Any, value: Any) -> Any:
-    return builder.zext(builder.and_(builder.bitcast(value, _INDEX), _INDEX(TAGS - 1)), ir.IntType(64))
+    return builder.zext(
+        builder.and_(builder.bitcast(value, _INDEX), _INDEX(TAGS - 1)), ir.IntType(64)
+    )
+
+
+def _less_bits(builder: Any, a: Any, b: Any) -> Any:
+    mask = builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(LANES))
+    return builder.zext(mask, ir.IntType(64))
 
 
 load = _operation(_lanes_of, lambda b, data, at: b.load(_address(b, data, at), align=1))
@@ -140,12 +147,14 @@ narrow = _operation(
 )
 fma = _operation(_first, lambda b, x, y, z: _call(b, "llvm.fma.{}", x.type, x, y, z))  # x * y + z
 where_less = _operation(lambda a, b, then, _: then, _where_less)
+less_bits = _operation(lambda *_: types.int64, _less_bits)  # bit k is set if a[k] < b[k]
+first_bit = _operation(_first, lambda b, bits: b.cttz(bits, ir.IntType(1)(1)))
 # These two return their second argument where the first is NaN.
 least = _operation(_first, _least)
 greatest = _operation(_first, lambda b, x, y: _where_less(b, y, x, x, y))
 total = _operation(lambda a: a.dtype, lambda b, a: _fold(b, a, ir.IRBuilder.fadd))
 lowest = _operation(lambda a: a.dtype, lambda b, a: _fold(b, a, _least))
-# A number below TAGS replaces the last bits of finite float32 values, and is sorted along with them.
+# A number below TAGS replaces the last bits of finite float32 values, to be sorted with them.
 tag = _operation(_first, _tag)
 tag_of = _operation(lambda _: types.int64, _tag_of)
 
@@ -153,7 +162,7 @@ tag_of = _operation(lambda _: types.int64, _tag_of)
 def _define(symbol: Any, instruction: Any) -> None:
     apply = _operation(_first, lambda builder, a, b: instruction(builder, a, b))
 
-    @overload(symbol, jit_options={"forceinline": True})  # type: ignore[untyped-decorator]
+    @overload(symbol, jit_options={"forceinline": True})
     def _(a, b):  # type: ignore[no-untyped-def]
         return (lambda a, b: apply(a, b)) if isinstance(a, _Lanes) and a == b else None
 

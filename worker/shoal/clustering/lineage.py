@@ -6,11 +6,12 @@ nobody's heir has split off if most of it was in a cluster before, and is new ot
 """
 
 from shoal.clustering.compiled import helper
-from shoal.clustering.model import EXPIRED, KEPT, Model, Regrouping
+from shoal.clustering.model import Model
+from shoal.clustering.plan import EXPIRED, KEPT, Plan
 
 
 @helper
-def trace(model: Model, plan: Regrouping, groups: int) -> int:
+def trace(model: Model, plan: Plan, groups: int) -> int:
     """Fill in the plan's ids, parents and fates, and return the number of changes."""
     status = model.status[0]
     first, following, heir = plan.integers[0], plan.integers[1], plan.integers[2]

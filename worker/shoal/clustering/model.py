@@ -20,12 +20,6 @@ from shoal.clustering.settings import ClusteringSettings
 ADAPTIVE, LEADER, AGGLOMERATIVE = range(3)
 AUTO, EUCLIDEAN, COSINE = range(3)
 
-PN = dict(every=64, rad=1.0, kn=3, fl=1.8, eps=.015, mu=1.8, z=.025, g3=.17, t0=.036, c0=.3, c1=3.8, cn=1.9, cu=1.1, gam=1.2, ba=.67, bz=1., dm=2.3, bm=8, keep=.6, split=1.3, bk=.66, bias=.3, stale=0, born=1., oc=4.5, oa=.85, ward=1., fn=1., grace=.25, rf=.5, uc=256, sg=0.8, own=3., nats=8., sp=.3, oy=4., nk=.4, ns=2., ms=2, bd=100., um=2., fresh=25., g1=1., iso=22., e2=.0005, iw=1.2, imax=1e9)
-P = np.array(list(PN.values()), float)
-NEIGHBOURS = 12
-DROPPED = -2  # in place of a group
-KEPT, EXPIRED = -2, -1  # in place of a fate
-
 TILE = 4 * LANES  # slots searched side by side
 NARROW = 2 * LANES  # up to this many dimensions, the index is feature-major
 EXAMPLES = 3
@@ -50,11 +44,10 @@ MICRO = np.dtype(
         ("since", "<f8"),  # when its cluster was first seen
         ("first_seen", "<f8"),
         ("last_seen", "<f8"),
+        ("first_row", "<i8"),
         ("last_row", "<i8"),
         ("last_age", "<f8"),
         ("examples", "<i8", (EXAMPLES,)),
-        ("first_row", "<i8"),
-        ("partner", "<i8"),  # its nearest neighbour, when last looked for
     ]
 )
 
@@ -102,7 +95,6 @@ RULES = np.dtype(
         ("radius", "f8"),
         ("percentile", "f8"),
         ("horizon_vectors", "f8"),  # infinite unless the horizon is a count
-        ("p", "f8", (len(P),)),
         ("horizon_seconds", "f8"),  # infinite unless it is a duration
     ]
 )
@@ -111,9 +103,10 @@ RULES = np.dtype(
 class Model(NamedTuple):
     rules: Records
     status: Records
-    micro: Records  # one more than the capacity: the last holds what has just departed
+    micro: Records  # one more than the capacity: the last holds what has just departed,
+    # with the id of the cluster that took it in `group`
     mean: Floats
-    cost: Singles  # of merging each slot with its partner
+    cost: Singles  # of merging each slot with its nearest
 
     origin: Floats
     stretch: Floats  # scaled = (value - origin) * stretch
@@ -123,33 +116,16 @@ class Model(NamedTuple):
 
     # The search index and scratch space, which are rebuilt rather than stored.
     points: Singles  # the scaled means, row by row
-    tiles: Singles  # the same feature by feature, for narrow vectors
+    tiles: Singles  # the same feature by feature, or their sketches if they are wide
+    basis: Singles
     vacancy: Singles  # 0 for a used slot, else infinite
     outside: Singles  # 0 for a slot in a cluster, else infinite
     vector: Floats
     query: Singles
+    sketch: Singles
     distances: Singles
-
-
-class Regrouping(NamedTuple):
-    """Scratch space that carries one maintenance from grouping to identity."""
-
-    group: NDArray[np.int64]  # of each slot, or NOISE, or DROPPED
-    ids: NDArray[np.int64]  # of each new group, -1 until it has one
-    parent: NDArray[np.int64]  # of each new group: the new group that it split from, or -1
-    fate: NDArray[np.int64]  # of each old group: KEPT, EXPIRED, or the new group that took it
-    typical: Floats  # of each slot in a group: the group's typical squared distance of members
-    reach: Floats  # of each slot in a group
-    limit: Floats
-    neighbour: NDArray[np.int64]  # each slot's nearest, in order
-    gap: Floats  # the mean square distance between their vectors and the slot's
-    flow: Floats  # the weight that the slot passes to each of them
-    level: Floats  # how sparse each slot's surroundings are, as a squared distance
-    keys: Singles
-    singles: Singles
-    axes: Singles
-    integers: NDArray[np.int64]
-    floats: Floats
+    bound: Singles
+    queue: NDArray[np.int64]
 
 
 def padded(count: int, multiple: int) -> int:
@@ -161,25 +137,10 @@ def aligned(shape: int | tuple[int, ...], dtype: Any, fill: float = 0) -> NDArra
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
     start = -raw.ctypes.data % 64
-    array = raw[start : start + size].view(dtype).reshape(shape)
+    array: NDArray[Any] = raw[start : start + size].view(dtype).reshape(shape)
     if fill:
         array[...] = fill
     return array
-
-
-def empty_regrouping(capacity: int, dimensions: int) -> Regrouping:
-    slots = padded(capacity, TILE)
-    group, ids, parent, fate = np.zeros((4, slots), np.int64)
-    typical, reach, limit, level = np.zeros((4, slots))
-    gap, flow = np.zeros((2, slots, NEIGHBOURS))
-    return Regrouping(
-        group, ids, parent, fate, typical, reach, limit, np.zeros((slots, NEIGHBOURS), np.int64), gap, flow, level,
-        keys=aligned(slots * NEIGHBOURS, np.float32),
-        singles=aligned(slots, np.float32),
-        axes=aligned(3 * padded(dimensions, LANES), np.float32),
-        integers=np.zeros((8, slots + 1), np.int64),
-        floats=np.zeros((8, slots + 1)),
-    )
 
 
 def _rules(settings: ClusteringSettings, dimensions: int) -> Records:
@@ -194,7 +155,6 @@ def _rules(settings: ClusteringSettings, dimensions: int) -> Records:
         settings.radius,
         settings.cut_percentile,
         horizon if isinstance(horizon, int) else np.inf,
-        P,
         horizon.total_seconds() if isinstance(horizon, timedelta) else np.inf,
     )
     return np.array([values], RULES)
@@ -219,12 +179,16 @@ def empty_model(settings: ClusteringSettings, dimensions: int) -> Model:
         extremes=aligned((BLOCKS, 2, width), np.float64, np.inf),
         within=aligned(width, np.float64),
         points=aligned(slots * width, np.float32),
-        tiles=aligned(slots * dimensions if dimensions <= NARROW else 0, np.float32),
+        tiles=aligned(slots * (dimensions if dimensions <= NARROW else LANES), np.float32),
+        basis=aligned(width * LANES, np.float32),
         vacancy=aligned(slots, np.float32, np.inf),
         outside=aligned(slots, np.float32, np.inf),
         vector=aligned(width, np.float64),
         query=aligned(width, np.float32),
+        sketch=aligned(2 * LANES, np.float32),
         distances=aligned(slots, np.float32),
+        bound=aligned(slots, np.float32),
+        queue=np.zeros(slots + 4, np.int64),
     )
     model.bounds[1] = model.extremes[:, 1] = -np.inf
     model.micro["cluster"] = model.micro["group"] = -1

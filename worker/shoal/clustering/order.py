@@ -22,7 +22,7 @@ def select(values: Floats, size: int, rank: int) -> float:
             low = left
         if rank < left:
             high = right
-    return values[rank]  # type: ignore[no-any-return]
+    return float(values[rank])
 
 
 @helper
@@ -34,4 +34,4 @@ def percentile(values: Floats, size: int, percent: float) -> float:
     above = values[min(rank + 1, size - 1)]
     for k in range(rank + 2, size):
         above = min(above, values[k])
-    return below + (above - below) * (position - rank)  # type: ignore[no-any-return]
+    return float(below + (above - below) * (position - rank))

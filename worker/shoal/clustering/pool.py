@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from shoal.clustering.compiled import helper, inlined
-from shoal.clustering.lanes import LANES, fma, load, splat, store, total
+from shoal.clustering.lanes import LANES, first_bit, fma, less_bits, load, splat, store, total
 from shoal.clustering.model import EXAMPLES, Floats, Model
 from shoal.clustering.search import publish
 
@@ -58,9 +58,11 @@ def absorb(model: Model, slot: int, distance: float) -> None:
 @helper
 def found(model: Model) -> int:
     """Make `model.vector` a micro-cluster of its own, in the lowest free slot."""
-    status, slot = model.status[0], 0
-    while model.vacancy[slot] == 0:
-        slot += 1
+    status, slot, free = model.status[0], -LANES, 0
+    while not free:
+        slot += LANES
+        free = less_bits(splat(np.float32(0)), load(model.vacancy, slot))
+    slot += int(first_bit(free))
     status.used += 1
     status.top = max(status.top, slot + 1)
     model.vacancy[slot] = 0
@@ -100,7 +102,7 @@ def _note_departure(model: Model, slot: int, heir: int) -> None:
         if other != slot and model.micro[other].cluster == cluster:
             return
     model.micro[-1] = model.micro[slot]
-    model.micro[-1].partner = heir
+    model.micro[-1].group = heir
     for j in range(len(model.vector)):
         model.mean[-1, j] = model.mean[slot, j]
 

@@ -33,7 +33,8 @@ class Rows:
     """A checked batch of vectors."""
 
     def __init__(self, given: ArrayLike, dimensions: int | None) -> None:
-        self.mask = np.ma.getmaskarray(given) if np.ma.is_masked(given) else None
+        masked = isinstance(given, np.ma.MaskedArray) and given.mask.any()
+        self.mask = np.ma.getmaskarray(np.ma.asarray(given)) if masked else None
         try:
             self.values = np.asarray(given)
             if self.values.dtype.kind in "OSU":

@@ -122,4 +122,4 @@ def rescale(model: Model, elapsed: float) -> None:
         factor = after / before
         status.radius *= math.sqrt(factor)
         for slot in range(status.top):
-            model.micro[slot].scatter *= factor
+            model.micro[slot].scatter = min(model.micro[slot].scatter * factor, 1e30)

@@ -80,29 +80,35 @@ def encode(stored: Stored) -> bytes:
     return b"".join([*parts, _CHECKSUM.pack(checksum)])
 
 
+def _within(values: Any, low: float, high: float) -> bool:
+    return bool(np.all((values >= low) & (values <= high)))
+
+
 def _check(model: Model) -> None:
     status, micro = model.status[0], model.micro[:-1]
-    used, member = micro["weight"] > 0, micro["cluster"] >= 0
+    used, member, capacity = micro["weight"] > 0, micro["cluster"] >= 0, len(micro)
+    counts = ("vectors", "stamped", "next_id", "outliers", "missing_readings", "pruned", "unseen")
+    sizes = (micro[name] for name in ("weight", "peak", "scatter", "spread"))
+    places = (model.mean, model.origin, micro["since"], micro["first_seen"], micro["last_seen"])
     sound = (
-        0 <= status["top"] <= len(micro)
+        all(_within(status[name], 0, 2**62) for name in counts)
+        and all(_within(status[name], 0, capacity) for name in ("top", "groups"))
+        and all(_within(status[name], 0, 1e30) for name in ("age", "discarded", "radius", "weight"))
+        and _within(status["block"], 0, BLOCKS - 1)
+        and _within(status["metric"], 0, COSINE)
+        and _within(status["gain"], 1, 1e30)
+        and all(_within(size, 0, 1e250) for size in (*sizes, model.within, model.stretch))
+        and all(_within(np.abs(place), 0, 2 * MAX_MAGNITUDE) for place in (*places, status["time"]))
+        and _within(micro["weight"], 0, 1e30)
+        and _within(micro["lumps"], 0, 1 + 1e-9)
+        and _within(
+            micro["group"], -1, (capacity if model.rules["lists_all"][0] else status["groups"]) - 1
+        )
+        and _within(micro["cluster"], -1, status["next_id"] - 1)
+        and _within(micro["limit"][member], 1e-30, np.inf)
         and status["used"] == used[: status["top"]].sum() == used.sum()
-        and 0 <= status["groups"] <= len(micro)
-        and 0 <= status["block"] < BLOCKS
-        and 0 <= status["metric"] <= COSINE
-        and min(status["vectors"], status["stamped"], status["next_id"]) >= 0
-        and 1 <= status["gain"] < np.inf
-        and all(np.isfinite(status[name]) for name in ("age", "time", "discarded", "radius"))
-        and np.all(member == (micro["group"] >= 0))
-        and np.all(used | ~member)
-        and np.all(
-            micro["group"] < (len(micro) if model.rules["lists_all"][0] else status["groups"])
-        )
-        and np.all(micro["cluster"] < status["next_id"])
-        and all(
-            np.all((micro[name] >= 0) & (micro[name] < np.inf)) for name in ("weight", "spread")
-        )
-        and np.all(np.abs(model.mean) <= 2 * MAX_MAGNITUDE)
-        and np.all(np.isfinite(model.origin) & np.isfinite(model.stretch))
+        and np.array_equal(member, used & (micro["group"] >= 0))
+        and not np.any(~used & (micro["group"] >= 0))
     )
     if not sound:
         raise StateError("the stored model is corrupt: its parts contradict each other")

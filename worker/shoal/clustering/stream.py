@@ -13,11 +13,8 @@ from shoal.clustering.lanes import LANES, fma, load, load_some, splat, store, to
 from shoal.clustering.model import ADAPTIVE, AUTO, COSINE, Floats, Model
 from shoal.clustering.results import NOISE, OUTLIER_THRESHOLD
 from shoal.clustering.scaling import is_unit_length, observe, unflatten
-from shoal.clustering.search import FARTHEST, aim, measure, nearest, rebuild_index
-
-MAINTENANCE_AGE = 0.25  # horizons
-SHORTEST_INTERVAL = 100  # vectors, once the warm-up is over
-SURPRISES = 10
+from shoal.clustering.schedule import count_surprise, is_due
+from shoal.clustering.search import FARTHEST, aim, begin_search, nearest, rebuild_index
 
 
 class Labels(NamedTuple):
@@ -40,7 +37,7 @@ def _squared_length(model: Model) -> float:
     squares = splat(0.0)
     for j in range(0, len(model.vector), LANES):
         squares = fma(load(model.vector, j), load(model.vector, j), squares)
-    return total(squares)  # type: ignore[no-any-return]
+    return float(total(squares))
 
 
 @inlined
@@ -89,7 +86,7 @@ def _adopt_first_readings(model: Model) -> None:
 @helper
 def _search_again(model: Model) -> tuple[int, float]:
     aim(model, model.vector, 0)
-    measure(model)
+    begin_search(model)
     return nearest(model, model.vacancy)
 
 
@@ -104,21 +101,6 @@ def _judge(model: Model, slot: int, distance: float) -> tuple[int, float, float]
     micro, distance = model.micro[slot], math.sqrt(distance)
     member = (member or model.rules[0].algorithm != ADAPTIVE) and distance <= micro.reach
     return (micro.cluster if member else NOISE), distance, distance / micro.limit
-
-
-@inlined
-def _count_surprise(model: Model) -> None:
-    """Far more vectors without a cluster than usual bring the next maintenance forward."""
-    status = model.status[0]
-    status.surprises += 1
-    if status.surprises > SURPRISES + 2 * status.surprise_rate * (status.vectors - status.maintained):
-        status.due = min(status.due, status.maintained + SHORTEST_INTERVAL)
-
-
-@inlined
-def is_due(model: Model) -> bool:
-    status = model.status[0]
-    return status.vectors >= status.due or status.age >= status.maintained_age + MAINTENANCE_AGE  # type: ignore[no-any-return]
 
 
 @kernel
@@ -145,7 +127,7 @@ def learn_rows(
         elif status.metric == AUTO:
             status.unit_vectors += is_unit_length(_squared_length(model))
         aim(model, model.vector, 0)
-        measure(model)
+        begin_search(model)
         slot, distance = nearest(model, model.vacancy)
         cluster, gap, score = _judge(model, slot, distance)
         status.outliers += score > OUTLIER_THRESHOLD
@@ -154,7 +136,7 @@ def learn_rows(
         if distance >= 0.5 * FARTHEST**2 and unflatten(model):
             slot, distance = _search_again(model)
         if cluster == NOISE:
-            _count_surprise(model)
+            count_surprise(model)
         model.micro[-1].weight = 0.0
         admit(model, slot, distance, cluster != NOISE and cluster == model.micro[slot].cluster)
         status.vectors += 1
@@ -172,7 +154,7 @@ def label_rows(model: Model, rows: Floats, gaps: bool, labels: Labels) -> None:
         if model.status[0].metric == COSINE:
             _normalise(model)
         aim(model, model.vector, 0)
-        measure(model)
+        begin_search(model)
         slot, distance = nearest(model, model.vacancy)
         labels.clusters[row], labels.distances[row], labels.scores[row] = _judge(
             model, slot, distance

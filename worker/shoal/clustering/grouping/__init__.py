@@ -9,14 +9,14 @@ from shoal.clustering.grouping.axes import split_two_sided
 from shoal.clustering.grouping.borders import draw_borders
 from shoal.clustering.grouping.graph import survey
 from shoal.clustering.grouping.valleys import join_neighbours
-from shoal.clustering.model import Model, Regrouping
+from shoal.clustering.model import Model
+from shoal.clustering.plan import Plan
 
 
 @helper
-def group_micro_clusters(model: Model, plan: Regrouping, support: float) -> int:
-    """Fill in each slot's group, reach and limit. Return a bound on the groups' numbers."""
+def group_micro_clusters(model: Model, plan: Plan, support: float) -> None:
+    """Fill in each slot's group, which goes by one of its slots, and its reach and limit."""
     terrain = survey(model, plan)
     join_neighbours(model, plan, terrain, support)
     draw_borders(model, plan, terrain, support)
-    split_two_sided(model, plan, terrain)
-    return model.status[0].top  # type: ignore[no-any-return]
+    split_two_sided(model, plan, terrain.dimension)

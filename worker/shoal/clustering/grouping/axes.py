@@ -7,106 +7,143 @@ too, so it is left out where the group is thin enough for valleys to be trusted.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from shoal.clustering.compiled import helper, inlined
-from shoal.clustering.grouping.graph import Terrain
 from shoal.clustering.lanes import LANES, fma, load, splat, store, total
-from shoal.clustering.model import Floats, Model, Regrouping
+from shoal.clustering.model import Floats, Model
+from shoal.clustering.plan import Integers, Plan
 
-Slots = NDArray[np.int64]
+EXPLAINED = 0.67  # and one standard error, 1/√weight, to make a new split
+STILL_EXPLAINED = 0.66
+CHANCE = 0.3  # vectors' worth of variance that a cut among few, wide vectors explains by chance
+THIN = 2.3  # dimensions
+LIGHTEST_SIDE = 8.0
 
-# Rows of `plan.axes`.
-CENTER, AXIS, SUM = range(3)
+
+class Spread(NamedTuple):
+    weight: float
+    within: float  # weighted sums of squares: inside the micro-clusters,
+    between: float  # and from their mean
+    thin: bool
+
+
+class Cut(NamedTuple):
+    explained: float
+    midpoint: float
+    lighter_side: float
 
 
 @helper
-def _center(model: Model, plan: Regrouping, members: Slots) -> tuple[float, float, float, bool]:
-    """Find the members' mean. Return their weight, inner scatter, and whether they are thin."""
+def _center(model: Model, plan: Plan, members: Integers) -> Spread:
+    """Set `plan.center` to the members' mean, and `plan.axis` to where they pull hardest."""
     width, weight, squares, within, between = len(model.query), 0.0, 0.0, 0.0, 0.0
     for slot in members:
-        weight += model.micro[slot].weight
+        micro = model.micro[slot]
+        weight, squares = weight + micro.weight, squares + micro.weight**2
+        within += micro.weight * micro.scatter
     for j in range(0, width, LANES):
         mean = splat(np.float32(0))
         for slot in members:
-            mean = fma(load(model.points, slot * width + j), splat(np.float32(model.micro[slot].weight / weight)), mean)
-        store(plan.axes, CENTER * width + j, mean)
+            share = splat(np.float32(model.micro[slot].weight / weight))
+            mean = fma(load(model.points, slot * width + j), share, mean)
+        store(plan.center, j, mean)
     farthest, most = members[0], -1.0
     for slot in members:
-        micro, sums = model.micro[slot], splat(np.float32(0))
+        sums = splat(np.float32(0))
         for j in range(0, width, LANES):
-            offset = load(model.points, slot * width + j) - load(plan.axes, CENTER * width + j)
+            offset = load(model.points, slot * width + j) - load(plan.center, j)
             sums = fma(offset, offset, sums)
-        leverage = micro.weight * total(sums)
+        leverage = model.micro[slot].weight * total(sums)
+        between += leverage
         if leverage > most:
             farthest, most = slot, leverage
-        squares, within, between = squares + micro.weight**2, within + micro.weight * micro.scatter, between + leverage
     for j in range(0, width, LANES):
-        store(plan.axes, AXIS * width + j, load(model.points, farthest * width + j) - load(plan.axes, CENTER * width + j))
+        store(plan.axis, j, load(model.points, farthest * width + j) - load(plan.center, j))
     # n cells in d dimensions leave n^(-2/d) of the variance inside them.
-    thin = within > 0 and (weight**2 / squares) ** (2 / model.rules[0].p[16]) * within < within + between
-    return weight, within, (within + between) / weight, thin
+    thin = 0 < (weight**2 / squares) ** (2 / THIN) * within < within + between
+    return Spread(weight, within, between, thin)
 
 
 @helper
-def _project(model: Model, plan: Regrouping, members: Slots, along: Floats) -> None:
+def _project(model: Model, plan: Plan, members: Integers, along: Floats) -> None:
     width = len(model.query)
     for k in range(len(members)):
         sums = splat(np.float32(0))
         for j in range(0, width, LANES):
-            offset = load(model.points, members[k] * width + j) - load(plan.axes, CENTER * width + j)
-            sums = fma(offset, load(plan.axes, AXIS * width + j), sums)
+            offset = load(model.points, members[k] * width + j) - load(plan.center, j)
+            sums = fma(offset, load(plan.axis, j), sums)
         along[k] = total(sums)
 
 
 @helper
-def _turn(model: Model, plan: Regrouping, members: Slots, pull: Floats) -> None:
-    """Point the axis along the members' offsets, each times its weight and its pull."""
+def _turn(model: Model, plan: Plan, members: Integers, along: Floats) -> None:
+    """Aim the axis along the members' offsets, times their weights and `along`. Project anew."""
     width, largest, squares = len(model.query), 1e-300, splat(np.float32(0))
     for k in range(len(members)):
-        pull[k] *= model.micro[members[k]].weight
-        largest = max(largest, abs(pull[k]))
-    for k in range(len(members)):
-        pull[k] /= largest
+        along[k] *= model.micro[members[k]].weight
+        largest = max(largest, abs(along[k]))
     for j in range(0, width, LANES):
-        axis, center = splat(np.float32(0)), load(plan.axes, CENTER * width + j)
+        axis, center = splat(np.float32(0)), load(plan.center, j)
         for k in range(len(members)):
-            axis = fma(load(model.points, members[k] * width + j) - center, splat(np.float32(pull[k])), axis)
-        store(plan.axes, AXIS * width + j, axis)
+            pull = splat(np.float32(along[k] * (1 / largest)))
+            axis = fma(load(model.points, members[k] * width + j) - center, pull, axis)
+        store(plan.axis, j, axis)
         squares = fma(axis, axis, squares)
     shrink = splat(np.float32(1 / math.sqrt(total(squares) + 1e-36)))
-    for j in range(AXIS * width, SUM * width, LANES):
-        store(plan.axes, j, load(plan.axes, j) * shrink)
+    for j in range(0, width, LANES):
+        store(plan.axis, j, load(plan.axis, j) * shrink)
+    _project(model, plan, members, along)
 
 
 @helper
-def _cut(model: Model, plan: Regrouping, members: Slots, middle: int, weight: float, blur: float, chance: float) -> tuple[float, float, float]:
-    """Lay the axis across a cut. Return the share explained, the midpoint and the lighter side."""
+def _cut(
+    model: Model, plan: Plan, members: Integers, middle: int, spread: Spread, dimension: float
+) -> Cut:
+    """Lay the axis across the cut between the members before `middle` and the rest."""
     along = plan.floats[7]
     for k in range(len(members)):
         along[k] = k < middle
     _turn(model, plan, members, along)
-    _project(model, plan, members, along)
-    side, moment, variance = 0.0, 0.0, blur + 1e-300
+    side, moment, variance = 0.0, 0.0, spread.within / dimension + 1e-300
     for k in range(len(members)):
-        share = model.micro[members[k]].weight
-        side, moment = side + share * (k < middle), moment + share * along[k] * (k < middle)
-        variance += share * along[k] ** 2
-    first, second = moment / side, -moment / (weight - side)
-    return (moment * (first - second) - model.rules[0].p[34] * chance) / variance, (first + second) / 2, min(side, weight - side)
+        weight = model.micro[members[k]].weight
+        variance += weight * along[k] ** 2
+        if k < middle:
+            side, moment = side + weight, moment + weight * along[k]
+    first, second = moment / side, -moment / (spread.weight - side)
+    chance = CHANCE * (spread.within + spread.between) / spread.weight
+    explained = (moment * (first - second) - chance) / variance
+    return Cut(explained, (first + second) / 2, min(side, spread.weight - side))
 
 
 @helper
-def two_sidedness(model: Model, plan: Regrouping, members: Slots, middle: int, dimension: float) -> float:
-    """The share of the variance across it that a given cut explains, or 0 for a thin group."""
-    weight, within, chance, thin = _center(model, plan, members)
-    return 0.0 if thin else _cut(model, plan, members, middle, weight, within / min(dimension, model.rules[0].p[39]), chance)[0]
+def still_two_sided(
+    model: Model, plan: Plan, members: Integers, middle: int, dimension: float
+) -> bool:
+    """Whether two clusters, before and after `middle`, have reason to stay apart."""
+    spread = _center(model, plan, members)
+    return (
+        not spread.thin
+        and _cut(model, plan, members, middle, spread, dimension).explained > STILL_EXPLAINED
+    )
+
+
+@helper
+def _is_trail(model: Model, members: Integers) -> bool:
+    """Whether they miss the vectors that their weights promise, as behind a drifting cluster."""
+    status, liveness = model.status[0], 0.0
+    for slot in members:
+        micro = model.micro[slot]
+        missed = (status.vectors - micro.last_row) * micro.weight / status.weight
+        liveness += micro.weight * (0.8 - min(1.0, missed / 3))
+    return bool(status.age > 0 and liveness < 0)
 
 
 @inlined
-def _partition(members: Slots, along: Floats, threshold: float) -> int:
+def _partition(members: Integers, along: Floats, threshold: float) -> int:
     middle = 0
     for k in range(len(members)):
         if along[k] > threshold:
@@ -116,59 +153,52 @@ def _partition(members: Slots, along: Floats, threshold: float) -> int:
 
 
 @helper
-def _is_trail(model: Model, members: Slots) -> bool:
-    """Whether they have missed the vectors that their weights promise, as behind a drifting cluster."""
-    status, liveness = model.status[0], 0.0
-    for slot in members:
-        micro = model.micro[slot]
-        missed = (status.vectors - micro.last_row) * micro.weight / status.weight
-        liveness += micro.weight * (model.rules[0].p[31] - min(1.0, missed / 3))
-    return status.age > 0 and liveness < 0
-
-
-@helper
-def _find_split(model: Model, plan: Regrouping, members: Slots, dimension: float) -> int:
+def _find_split(model: Model, plan: Plan, members: Integers, dimension: float) -> int:
     """Order the members by side, and return the size of the first; or 0 to leave them whole."""
-    p, along = model.rules[0].p, plan.floats[7]
-    weight, within, chance, thin = _center(model, plan, members)
-    if thin or len(members) < 4 or weight < 2 * p[17]:
+    along, spread = plan.floats[7], _center(model, plan, members)
+    if spread.thin or len(members) < 4 or spread.weight < 2 * LIGHTEST_SIDE:
         return 0
     _project(model, plan, members, along)
     for _ in range(3):  # power iteration towards the principal axis
         _turn(model, plan, members, along)
-        _project(model, plan, members, along)
-    middle, explained, threshold, lighter = 0, 0.0, 0.0, 0.0
+    middle, cut = 0, Cut(0.0, 0.0, 0.0)
     for _ in range(4):  # 2-means from there
-        middle = _partition(members, along, threshold)
+        middle = _partition(members, along, cut.midpoint)
         if middle == 0 or middle == len(members):
             return 0
-        explained, threshold, lighter = _cut(model, plan, members, middle, weight, within / min(dimension, model.rules[0].p[39]), chance)
-    if _is_trail(model, members[:middle]) or _is_trail(model, members[middle:]):
+        cut = _cut(model, plan, members, middle, spread, dimension)
+    if cut.lighter_side < LIGHTEST_SIDE or cut.explained <= EXPLAINED + 1 / math.sqrt(
+        spread.weight
+    ):
         return 0
-    return middle if lighter >= p[17] and explained > p[14] + p[15] / math.sqrt(weight) else 0
+    return 0 if _is_trail(model, members[:middle]) or _is_trail(model, members[middle:]) else middle
 
 
 @helper
-def split_two_sided(model: Model, plan: Regrouping, terrain: Terrain) -> None:
+def split_two_sided(model: Model, plan: Plan, dimension: float) -> None:
     """Split groups for as long as they are two-sided. Each then goes by one of its slots."""
-    top, members, end = model.status[0].top, plan.integers[0], plan.integers[1]
+    top, members, cursor, ends = (
+        model.status[0].top,
+        plan.integers[0],
+        plan.integers[1],
+        plan.integers[2],
+    )
     for group in range(top):
-        end[group] = 0
+        cursor[group] = 0
     for slot in range(top):
-        if plan.group[slot] >= 0:
-            end[plan.group[slot]] += 1
-    ends, pending, size = plan.integers[2], 0, 0
-    for group in range(top):
-        end[group], size = size, size + end[group]
-        if size > end[group]:
+        cursor[plan.group[slot]] += 1
+    pending = size = 0
+    for group in range(top):  # a counting sort, which leaves a stack of where each group ends
+        cursor[group], size = size, size + cursor[group]
+        if size > cursor[group]:
             ends[pending], pending = size, pending + 1
     for slot in range(top):
         if plan.group[slot] >= 0:
-            members[end[plan.group[slot]]] = slot
-            end[plan.group[slot]] += 1
+            members[cursor[plan.group[slot]]] = slot
+            cursor[plan.group[slot]] += 1
     while pending:
         start, stop = ends[pending - 2] if pending > 1 else 0, ends[pending - 1]
-        middle = _find_split(model, plan, members[start:stop], terrain.dimension)
+        middle = _find_split(model, plan, members[start:stop], dimension)
         if middle:
             ends[pending - 1], ends[pending], pending = start + middle, stop, pending + 1
         else:
