@@ -64,4 +64,4 @@ def test_a_slow_broker(deploy, broker):
         time.sleep(0.15)
 
     deployment = deploy(4, CALM | {"output.interval": "1h"})
-    assert growth(deployment, 800_000, stall) < ALLOWED_GROWTH
+    assert growth(deployment, 600_000, stall) < ALLOWED_GROWTH

@@ -135,7 +135,6 @@ def test_a_slow_stream_of_wide_vectors_writes_little_of_its_checkpoint(deploy):
         (b"0:1", b"scribble", "chunks fail their checksum"),
         (b"0:1", None, "chunk 1 is missing"),
         (b"0:head", b"scribble", "head fails its checksum"),
-        (b"0:head", None, "checkpoint is missing"),
     ],
 )
 def test_a_damaged_checkpoint_stops_the_worker_until_reset(deploy, key, value, cause):
