@@ -11,7 +11,7 @@ RUN python -m venv /opt/shoal \
 COPY deploy/with-cpu-level /opt/shoal/bin/
 # Compile for both levels that with-cpu-level can choose, so that no start has to.
 RUN for level in generic ""; do \
-        NUMBA_CPU_NAME=$level with-cpu-level python -c "import shoal.clustering as c; c.warm_up()" \
+        NUMBA_CPU_NAME=$level with-cpu-level python -c "from shoal.clustering import merger, warm_up; warm_up(); merger.warm_up()" \
             || exit; \
     done \
     && chmod -R a+rX /opt/shoal

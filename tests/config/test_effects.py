@@ -81,6 +81,7 @@ IN_THE_PIPELINE = {
     "clustering.protect_established": ("false", LEADER, EIGHT_BLOBS, lambda r: weight(r) < 4400),
 }
 TOPICS = ("snapshots", "events", "assignments", "dead_letters", "state")
+MERGE_TOPICS = ("merged", "merged_events", "merged_state")
 ELSEWHERE = {
     *(
         "name",
@@ -91,7 +92,7 @@ ELSEWHERE = {
         "http.host",
         "http.port",
     ),
-    *(f"topics.{key}" for key in (*TOPICS, "merged", "merged_events")),
+    *(f"topics.{key}" for key in (*TOPICS, *MERGE_TOPICS)),
     *("topics.manage", "topics.replication_factor"),
 }
 
@@ -128,15 +129,12 @@ def test_in_the_pipeline(give, key):
     assert holds(run(load_settings(file, others + overrides), records_of(values)))
 
 
-def test_the_registry_and_the_topics_of_the_merged_view(give):
+def test_the_registry(give):
     with StandInRegistry() as server:
         server.schemas.append({"schema": '"double"'})
         values = {"input.format": "avro", "input.registry.url": server.url}
-        settings = load_settings(
-            *give(values | {"topics.merged": "a", "topics.merged_events": "b"})
-        )
+        settings = load_settings(*give(values))
         assert open_registry(settings).schema(1).text == '"double"'
-    assert (settings.topic("merged"), settings.topic("merged_events")) == ("a", "b")
 
 
 def worker_values(servers, topic, port):
@@ -148,7 +146,7 @@ def worker_values(servers, topic, port):
         "output.assignments": "true",
         "http.host": "127.0.0.2",
         "http.port": port,
-        **{f"topics.{key}": f"{topic}-my-{key}" for key in TOPICS},
+        **{f"topics.{key}": f"{topic}-my-{key}" for key in (*TOPICS, *MERGE_TOPICS)},
     }
 
 
@@ -159,7 +157,7 @@ def test_every_source_gives_the_worker_the_same_settings(give):
     assert load_settings(*give(values)) == by_flags
 
 
-def test_in_the_worker(broker, new_topic):
+def test_in_the_worker_and_the_merge(broker, new_topic):
     topic, port = new_topic(), free_port()
     send(broker, topic, [b"{oops", *map(encoded, ARRAYS)])
     values = worker_values(broker.servers, topic, port)
@@ -183,6 +181,17 @@ def test_in_the_worker(broker, new_topic):
     assert all(read(broker, values[f"topics.{key}"]) for key in TOPICS)
     groups = broker.admin.list_consumer_groups().result().valid
     assert values["name"] in [group.group_id for group in groups]
+
+    names = [values[f"topics.{key}"] for key in MERGE_TOPICS]
+    with subprocess.Popen([sys.executable, "-m", "shoal", "merge", *options]) as merge:
+        try:
+            wait_until(
+                lambda: all(partition_count(broker, name) and read(broker, name) for name in names),
+                "the merged view",
+                timeout=240,
+            )
+        finally:
+            merge.terminate()
 
 
 def trickle(broker, topic):

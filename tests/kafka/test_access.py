@@ -138,3 +138,20 @@ def test_a_missing_acl_is_named(user, kind, suffix, operation, named):
 def test_a_wrong_password_is_named_but_not_shown(user):
     user.deployment.overrides["kafka.sasl.password"] = PASSWORD + "-wrong"
     assert "Authentication failed" in user.deployment.command("run", exit_code=1)
+
+
+def test_merge_needs_only_what_check_prints_for_it(deploy):
+    deployment = deploy(2)
+    deployment.feed(500)
+    deployment.run_to_end()
+    user = User(deployment)
+    refused = deployment.command("check", "--merge", exit_code=1)
+    user.topics, acls, _ = refused.split("\n# ")[1:]
+    user.have_topics_created()
+    group = f"{deployment.settings.group}.merge"
+    user.grant(acls, but=("group", group, "Read"))
+    assert f"READ on group {group}" in deployment.command("merge", exit_code=1)
+    user.grant(acls)
+    assert "Ready for `shoal merge`" in deployment.command("check", "--merge")
+    deployment.launch("merge")
+    wait_until(lambda: deployment.records("merged_events"), "the merged view")

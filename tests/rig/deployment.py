@@ -146,9 +146,9 @@ class Deployment:
 
         wait_until(caught_up, "the workers to catch up", timeout)
 
-    def settle(self):
+    def settle(self, roles=("state", "snapshots", "events", "dead_letters", "assignments")):
         """Wait until no transaction hides anything from a `read_committed` consumer."""
-        for role in ("state", "snapshots", "events", "dead_letters", "assignments"):
+        for role in roles:
             topic = self.settings.topic(role)
             wait_until(
                 lambda t=topic: self.ends(t) == self.ends(t, IsolationLevel.READ_COMMITTED),

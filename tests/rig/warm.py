@@ -2,10 +2,11 @@
 
 import pytest  # noqa: F401  (a child imports its parent's main module)
 
+import shoal.cli.service
 import shoal.kafka.check
-import shoal.kafka.reset
-import shoal.kafka.worker  # noqa: F401
+import shoal.kafka.reset  # noqa: F401
 import tests.rig.process  # noqa: F401
-from shoal.clustering import warm_up
+from shoal.clustering import merger, warm_up
 
 warm_up()
+merger.warm_up()

@@ -3,7 +3,7 @@
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 from numpy.typing import NDArray
 
 NOISE = -1
@@ -14,11 +14,15 @@ Problem = Literal["all_noise", "one_cluster", "pool_too_small"]
 
 
 class Example(Struct, frozen=True):
-    """A typical record. `Clusterer` knows only the offset: the row's number, counted from 0."""
+    """A typical record. `Clusterer` knows only the offset: the row's number, counted from 0.
+
+    `partition` is present only in the merged view.
+    """
 
     offset: int
     key: str | None = None
     fields: dict[str, Any] = {}
+    partition: int | UnsetType = UNSET
 
 
 class Cluster(Struct, frozen=True):

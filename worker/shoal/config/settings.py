@@ -11,7 +11,14 @@ from shoal.config.clients import KafkaOptions, RegistryOptions
 from shoal.errors import SettingsError
 
 OutputTopic = Literal[
-    "snapshots", "events", "assignments", "dead_letters", "merged", "merged_events", "state"
+    "snapshots",
+    "events",
+    "assignments",
+    "dead_letters",
+    "merged",
+    "merged_events",
+    "merged_state",
+    "state",
 ]
 
 _LONGEST_TOPIC_NAME = 249
@@ -119,6 +126,7 @@ class TopicSettings(Section):
     dead_letters: TopicName | None = Field(None, description="Replaces `<name>.dead-letters`.")
     merged: TopicName | None = Field(None, description="Replaces `<name>.merged`.")
     merged_events: TopicName | None = Field(None, description="Replaces `<name>.merged-events`.")
+    merged_state: TopicName | None = Field(None, description="Replaces `<name>.merged-state`.")
     state: TopicName | None = Field(None, description="Replaces `<name>.state`.")
 
 

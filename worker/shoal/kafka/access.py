@@ -1,14 +1,14 @@
 """The ACLs that shoal needs, and naming the one that is missing."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException
 
-from shoal.config import Settings
+from shoal.config import InputSettings, OutputTopic, Settings
 from shoal.errors import ShoalError
 from shoal.kafka.connection import CONNECT_TIMEOUT, Connection
-from shoal.kafka.topics import Found, worker_roles
+from shoal.kafka.topics import Found
 
 _SEE_CHECK = "`shoal check` lists them all"
 
@@ -21,10 +21,26 @@ class Acl(NamedTuple):
     operations: tuple[str, ...]
 
 
-def required(settings: Settings) -> list[Acl]:
-    """For `run`, `check` and `reset`. READ and WRITE imply DESCRIBE."""
+def as_merge(settings: Settings) -> Settings:
+    """To Kafka, `shoal merge` is a worker in a group of its own that reads the state topic."""
+    topics = {
+        "state": settings.topic("merged_state"),
+        "snapshots": settings.topic("merged"),
+        "events": settings.topic("merged_events"),
+    }
+    return settings.model_copy(
+        update={
+            "name": f"{settings.group}.merge",
+            "input": InputSettings(topic=settings.topic("state")),
+            "topics": settings.topics.model_copy(update=topics),
+        }
+    )
+
+
+def required(settings: Settings, roles: Iterable[OutputTopic]) -> list[Acl]:
+    """For whoever writes those topics. READ and WRITE imply DESCRIBE."""
     acls = [Acl("topic", settings.input_topic, ("READ",))]
-    for role in worker_roles(settings):
+    for role in roles:
         read_back = ("READ",) if role in ("state", "snapshots", "events") else ()
         acls.append(Acl("topic", settings.topic(role), (*read_back, "WRITE", "DESCRIBE_CONFIGS")))
     return [
@@ -34,11 +50,15 @@ def required(settings: Settings) -> list[Acl]:
     ]
 
 
-def to_manage_topics(settings: Settings) -> list[Acl]:
+def to_manage_topics(settings: Settings, roles: Iterable[OutputTopic], *, grows: bool) -> list[Acl]:
     """ALTER lets the state topic grow with the input."""
     return [
-        Acl("topic", settings.topic(role), ("CREATE", "ALTER") if role == "state" else ("CREATE",))
-        for role in worker_roles(settings)
+        Acl(
+            "topic",
+            settings.topic(role),
+            ("CREATE", "ALTER") if role == "state" and grows else ("CREATE",),
+        )
+        for role in roles
     ]
 
 

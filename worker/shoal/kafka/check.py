@@ -10,7 +10,7 @@ from shoal.kafka.connection import Connection
 from shoal.kafka.failures import in_plain_words
 from shoal.kafka.reader import Reader, reading
 from shoal.kafka.registry import open_registry
-from shoal.kafka.topics import Topics, specs, worker_roles
+from shoal.kafka.topics import MERGE_ROLES, Spec, Topics, specs, worker_roles
 from shoal.kafka.transactions import Transactions
 from shoal.pipeline import Pipeline
 
@@ -19,9 +19,12 @@ _SAMPLED_OFFSETS = 200
 
 
 class Check:
-    """`input_partitions` is known once the broker has answered."""
+    """`input_partitions` is known once the broker has answered. `merge` checks for that instead."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, merge: bool = False) -> None:
+        self._merge = merge
+        self._roles = MERGE_ROLES if merge else worker_roles(settings)
+        settings = access.as_merge(settings) if merge else settings
         self.input_partitions: int | None = None
         self._settings = settings
         self._input = settings.input_topic
@@ -36,7 +39,7 @@ class Check:
             count = self.input_partitions = connection.partition_count(self._input)
             yield f"{connection.servers} has {self._input}, with {count} partitions"
             topics = Topics(settings, connection)
-            for spec in specs(settings, worker_roles(settings), count):
+            for spec in self._specs():
                 if topics.exists(spec.name):
                     topics.verify(spec)
                     yield f"{spec.name} exists"
@@ -47,21 +50,24 @@ class Check:
             access.verify(settings, connection, found)
             Transactions(settings, connection, topics.limits)
             yield "the group and transactions are open to this user"
-            with reading(connection) as reader:
-                yield from self._sample(reader, range(count))
+            if not self._merge:
+                with reading(connection) as reader:
+                    yield from self._sample(reader, range(count))
 
     def requirements(self) -> Iterator[str]:
         """The commands that an administrator would run."""
         settings, where = self._settings, '--bootstrap-server "$BROKERS"'
         yield "# Topics to ask an administrator for, unless shoal may create them."
-        for spec in specs(settings, worker_roles(settings), self.input_partitions or 0):
+        for spec in self._specs():
             count = spec.partitions or '"$INPUT_PARTITIONS"'
             words = [f"--topic {spec.name} --partitions {count}"]
             words += [f"--config {key}={value}" for key, value in spec.config.items()]
             yield f"kafka-topics.sh {where} --create {' '.join(words)}"
+        needed = access.required(settings, self._roles)
+        to_manage = access.to_manage_topics(settings, self._roles, grows=not self._merge)
         for heading, acls in (
-            ("ACLs. PRINCIPAL is shoal's user, such as User:shoal.", access.required(settings)),
-            ("More ACLs, only to let shoal create its topics.", access.to_manage_topics(settings)),
+            ("ACLs. PRINCIPAL is shoal's user, such as User:shoal.", needed),
+            ("More ACLs, only to let shoal create its topics.", to_manage),
         ):
             yield f"\n# {heading}"
             for acl in acls:
@@ -70,6 +76,9 @@ class Check:
                     words.append("--resource-pattern-type prefixed")
                 words += [f"--operation {each.title().replace('_', '')}" for each in acl.operations]
                 yield f"kafka-acls.sh {where} --add {' '.join(words)}"
+
+    def _specs(self) -> list[Spec]:
+        return specs(self._settings, self._roles, 1 if self._merge else self.input_partitions or 0)
 
     def _sample(self, reader: Reader, partitions: range) -> Iterator[str]:
         """Decode the records that a worker would read next, or else the latest."""

@@ -4,11 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import datetime
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
-from confluent_kafka import KafkaError, KafkaException, TopicPartition
-from msgspec import DecodeError
-from msgspec.structs import replace
+from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
 from shoal.config import OutputTopic, Settings
 from shoal.errors import SettingsError, ShoalError, StateError
@@ -16,6 +14,7 @@ from shoal.formats.messages import Event, Snapshot
 from shoal.kafka import checkpoint
 from shoal.kafka.checkpoint import Checkpoint, Writer
 from shoal.kafka.connection import CONNECT_TIMEOUT, Connection
+from shoal.kafka.published import farewell, messages, read_published
 from shoal.kafka.publisher import Publisher
 from shoal.kafka.reader import Offsets, Reader
 from shoal.kafka.registry import open_registry
@@ -25,10 +24,8 @@ from shoal.pipeline import Pipeline
 
 Place = Literal["earliest", "latest", "committed", "checkpoint"]
 Target = Place | int | datetime
-Kind = TypeVar("Kind", Event, Snapshot)
 
 _WRITTEN: list[OutputTopic] = ["state", "snapshots", "events"]
-_AS_LAST_SEEN = ("center", "radius", "weight", "share", "examples")
 
 
 class Step(NamedTuple):
@@ -40,17 +37,6 @@ class Step(NamedTuple):
     checkpoint: Checkpoint
     snapshot: Snapshot
     expired: list[Event]
-
-
-class _Published:
-    """What consumers have been told of a partition."""
-
-    def __init__(self) -> None:
-        self.next_id = 0
-        self.alive: dict[int, Event] = {}
-
-    def saw(self, cluster_id: int) -> None:
-        self.next_id = max(self.next_id, cluster_id + 1)
 
 
 class Reset:
@@ -74,7 +60,9 @@ class Reset:
         heads = {p: head for p in partitions if (head := _readable_head(p, stored[p]))}
         old = committed | {p: head.next_offset for p, head in heads.items()}
         offsets = self._offsets(to, partitions, old | committed if to == "committed" else old)
-        published = self._published()
+        published = read_published(
+            messages(self._records("events"), Event), messages(self._records("snapshots"), Snapshot)
+        )
         steps = []
         for p in partitions:
             next_id = max(published[p].next_id, heads[p].next_id if p in heads else 0)
@@ -87,7 +75,7 @@ class Reset:
                 next_id=next_id,
                 state=kept,
             )
-            expired = [] if kept else [_expired(e, old.get(p)) for e in published[p].alive.values()]
+            expired = [] if kept else [farewell(e, old.get(p)) for e in published[p].alive.values()]
             steps.append(Step(p, old.get(p), state, new, self._snapshot(p, new), expired))
         return steps
 
@@ -150,30 +138,10 @@ class Reset:
         wanted = {"earliest": starts, "latest": ends}.get(to, known)
         return {p: min(max(wanted.get(p, 0), starts[p]), ends[p]) for p in partitions}
 
-    def _published(self) -> dict[int | None, _Published]:
-        """Read from the outputs, since they are still there when the state is not."""
-        published: dict[int | None, _Published] = defaultdict(_Published)
-        for event in self._messages("events", Event):
-            told = published[event.partition]
-            told.saw(event.id)
-            if event.type in ("merged", "expired"):
-                told.alive.pop(event.id, None)
-            else:
-                told.alive[event.id] = event
-        for snapshot in self._messages("snapshots", Snapshot):
-            told = published[snapshot.partition]
-            for cluster in snapshot.clusters:
-                told.saw(cluster.id)
-                if last := told.alive.get(cluster.id):
-                    latest = {key: getattr(cluster, key) for key in _AS_LAST_SEEN}
-                    told.alive[cluster.id] = replace(last, timestamp=snapshot.timestamp, **latest)
-        return published
-
-    def _messages(self, role: OutputTopic, kind: type[Kind]) -> Iterator[Kind]:
+    def _records(self, role: OutputTopic) -> Iterator[Message]:
         topic = self._settings.topic(role)
-        for record in self._reader.everything(topic) if self._topics.exists(topic) else ():
-            with suppress(DecodeError):  # a stranger's record tells nothing of our ids
-                yield kind.from_json(record.value() or b"")
+        if self._topics.exists(topic):
+            yield from self._reader.everything(topic)
 
     def _snapshot(self, partition: int, new: Checkpoint) -> Snapshot:
         settings, registry = self._settings, open_registry(self._settings)
@@ -201,8 +169,3 @@ def _state(partition: int, records: checkpoint.Records, *, must_be_whole: bool) 
     if must_be_whole:
         raise StateError(f"cannot keep the model of partition {partition}: {cause}")
     return b""
-
-
-def _expired(last: Event, next_offset: int | None) -> Event:
-    offset = next_offset - 1 if next_offset else last.offset
-    return replace(last, type="expired", other=None, offset=offset)

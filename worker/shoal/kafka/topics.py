@@ -33,9 +33,8 @@ _CONFIGS: dict[OutputTopic, dict[str, str]] = {
     "events": _FOR_EVER,
     "assignments": {"cleanup.policy": "delete"} | _LARGE,
     "dead_letters": {"cleanup.policy": "delete"} | _LARGE,
-    "merged": _COMPACT | _LARGE,
-    "merged_events": _FOR_EVER,
 }
+MERGE_ROLES: list[OutputTopic] = ["state", "snapshots", "events"]  # under `access.as_merge`
 _ESSENTIAL = ("cleanup.policy", "retention.ms", "retention.bytes")  # the rest is only tuning
 _REFUSED_CONFIG = (KafkaError.POLICY_VIOLATION, KafkaError.INVALID_CONFIG)
 

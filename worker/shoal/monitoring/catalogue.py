@@ -32,7 +32,7 @@ class Metrics:
         self._define_health("Is it healthy?")
         self._define_model("Is the model sane?")
 
-    def drop_partition(self, partition: int) -> None:
+    def drop_partition(self, partition: int | str) -> None:
         for metric in self._by_partition:
             metric.remove_by_labels({PARTITION: str(partition)})
 
@@ -117,6 +117,11 @@ class Metrics:
             "suggested_radius",
             "A clustering.radius that would work. Present only while the set one does not.",
             PARTITION,
+        )
+        self.merge_partitions = gauge(
+            "merge_partitions",
+            "Partitions in `shoal merge`: merged, empty, silent, other_shape or unreadable.",
+            "standing",
         )
 
     def _makers(self, question: str) -> tuple["partial[Counter]", "partial[Gauge]"]:

@@ -22,6 +22,7 @@ _PHRASES = {
 
 
 class Record(Struct, frozen=True):
+    partition: int | None  # given only in the merged view
     offset: int
     key: str | None
     fields: list[tuple[str, str]]
@@ -29,7 +30,8 @@ class Record(Struct, frozen=True):
     @classmethod
     def of(cls, example: Example) -> "Record":
         key = None if example.key is None else printable(example.key)
-        return cls(example.offset, key, kept_fields(example, _LONGEST_FIELD))
+        partition = example.partition if isinstance(example.partition, int) else None
+        return cls(partition, example.offset, key, kept_fields(example, _LONGEST_FIELD))
 
 
 class Happening(Struct, frozen=True):

@@ -1,3 +1,7 @@
+from typing import Annotated
+
+import typer
+
 from shoal.cli.options import Brokers, Config, Input, Name, Overrides, settings_from
 
 
@@ -7,6 +11,9 @@ def check(
     name: Name = None,
     config: Config = None,
     overrides: Overrides = None,
+    merge: Annotated[
+        bool, typer.Option("--merge", help="Check for `shoal merge` instead of `shoal run`.")
+    ] = False,
 ) -> None:
     """Try the settings, the cluster and a sample of the input; list the topics and ACLs needed."""
     settings = settings_from(config, overrides, brokers, input_topic, name)
@@ -15,10 +22,10 @@ def check(
     from shoal.monitoring.logs import log_to_stderr
 
     log_to_stderr("WARNING")
-    job = Check(settings)
+    job = Check(settings, merge=merge)
     try:
         for finding in job.findings():
             print(f"ok: {finding}", flush=True)
     finally:  # whoever is refused needs the list most
         print("", *job.requirements(), "", sep="\n", flush=True)
-    print("Ready for `shoal run`.")
+    print(f"Ready for `shoal {'merge' if merge else 'run'}`.")

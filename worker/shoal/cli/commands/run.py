@@ -1,13 +1,4 @@
-import gc
-import logging
-import os
-import signal
-import time
-from concurrent.futures import ThreadPoolExecutor, wait
-
 from shoal.cli.options import Brokers, Config, Input, Name, Overrides, settings_from
-
-_STOP_WITHIN = 8.0
 
 
 def run(
@@ -20,31 +11,7 @@ def run(
     """Cluster a topic: join the consumer group, and publish snapshots until stopped."""
     settings = settings_from(config, overrides, brokers, input_topic, name)
 
+    from shoal.cli.service import run_service
     from shoal.kafka.worker import Worker
-    from shoal.monitoring.health import serve
-    from shoal.monitoring.logs import log_to_stderr
 
-    log_to_stderr()
-    log = logging.getLogger(__name__)
-    worker = Worker(settings)
-    # Records hold no cycles, yet by default each batch of them would set off several collections.
-    gc.set_threshold(200_000)
-
-    signals: list[float] = []
-
-    def on_signal(*_: object) -> None:
-        signals.append(time.monotonic())
-        worker.stop()
-
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, on_signal)
-    with serve(settings.http, worker.metrics.registry, worker.health) as port:
-        log.info("Metrics are on http://%s:%d/metrics", settings.http.host, port)
-        # In a thread of its own, a call that waits for a dead broker cannot hold up the stop.
-        running = ThreadPoolExecutor(1, "worker").submit(worker.run)
-        while not wait([running], 0.2).done:
-            if signals and time.monotonic() > signals[0] + _STOP_WITHIN:
-                log.warning("Stopping without a last commit; the next worker redoes the work")
-                os._exit(1)
-        running.result()
-    log.info("Stopped")
+    run_service(Worker, settings)

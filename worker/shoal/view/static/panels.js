@@ -147,11 +147,17 @@ function traits(list, colour) {
 }
 
 function examples(records) {
-  const cards = records.map(({ offset, key, fields }) =>
+  const cards = records.map(({ partition, offset, key, fields }) =>
     html(
       "div",
       { class: "example" },
-      html("small", {}, `offset ${count(offset)}`, key !== null && ` · key ${key}`),
+      html(
+        "small",
+        {},
+        partition !== null && `partition ${partition} · `,
+        `offset ${count(offset)}`,
+        key !== null && ` · key ${key}`,
+      ),
       fields.map(([name, value]) => html("span", {}, html("em", {}, name), " ", value)),
     ),
   );

@@ -1,0 +1,186 @@
+"""`shoal merge` beside a real worker, on Apache Kafka."""
+
+import json
+import signal
+
+import numpy as np
+import pytest
+
+from shoal.formats.messages import Event, Merged
+from tests.broker.topics import delete_topic, grow, partition_count, producer, wait_until
+from tests.rig.process import fetch
+from tests.rig.traps import Trap
+
+A, B, C, D = [0, 0], [10, 0], [0, 10], [10, 10]
+
+
+class Merging:
+    def __init__(self, deployment, folder):
+        self.deployment, self._folder = deployment, folder
+        self._random = np.random.default_rng(0)
+
+    def start(self, step=None, number=signal.SIGKILL):
+        trap = step and Trap(step, number, self._folder / "armed")
+        return self.deployment.launch("merge", trap=trap)
+
+    def feed(self, centers, count=300, partitions=None):
+        for partition in partitions or self.deployment.partitions:
+            rows = self._random.normal(self._random.choice(centers, count), 0.3).tolist()
+            self.deployment.send([(None, json.dumps(row)) for row in rows], partition)
+
+    def view(self):
+        """The first that covers all the input."""
+        wanted = self.deployment.ends()
+
+        def covering():
+            views = [Merged.from_json(record.value()) for record in self._records("merged")[-1:]]
+            return views and views[0].next_offsets == wanted and views[0]
+
+        return wait_until(covering, "the merged view to catch up")
+
+    def told(self):
+        self.deployment.settle(["merged_events"])
+        events = [Event.from_json(record.value()) for record in self._records("merged_events")]
+        return [(event.type, event.id) for event in events]
+
+    def _records(self, role):
+        exists = partition_count(self.deployment.broker, self.deployment.settings.topic(role))
+        return self.deployment.records(role) if exists else []
+
+
+@pytest.fixture
+def merging(deploy, tmp_path):
+    def create(partitions):
+        overrides = {"clustering.horizon": 2000, "output.assignments": False}
+        merging = Merging(deploy(partitions, overrides), tmp_path)
+        merging.feed([A, B, C])
+        return merging
+
+    return create
+
+
+def born(count):
+    return [("born", id) for id in range(count)]
+
+
+def ids_by_place(view):
+    return {tuple(map(round, cluster.center)): cluster.id for cluster in view.clusters}
+
+
+def test_a_new_cluster_on_12_partitions_is_announced_once_and_shown(merging):
+    topic = merging(12)
+    deployment, merge = topic.deployment, topic.start()
+    merge.wait_for_line("waiting for `shoal run`")
+    assert (merge.get("/healthz")[0], merge.get("/readyz")[0]) == (200, 503)
+    deployment.start()
+    topic.view()
+    for _ in range(4):
+        topic.feed([A, B, C, D], 40)
+        view = topic.view()
+    assert topic.told() == born(4)
+    assert {record.key() for record in deployment.records("merged")} == {b"merged"}
+
+    deployment.catch_up()
+    local = {p: ids_by_place(snapshot) for p, snapshot in deployment.snapshots().items()}
+    for cluster in view.clusters:
+        place = tuple(map(round, cluster.center))
+        expected = {p: ids[place] for p, ids in local.items() if place in ids}
+        assert {member.partition: member.id for member in cluster.members} == expected
+        assert expected
+
+    assert merge.is_ready()
+    assert merge.metric("shoal_events_total", partition="merged", type="born") == 4
+    assert merge.metric("shoal_merge_partitions", standing="merged") == 12
+    assert deployment.command("watch", "--merged", "--once").count("partition=merged cluster=") == 4
+    port = deployment.launch("view", "--port=0").wait_for_line(r"127\.0\.0\.1:(\d+)")[1]
+    wait_until(
+        lambda: '"partition":' in fetch(port, "/state?source=merged")[1], "the page's examples"
+    )
+    merge.stop()
+
+
+@pytest.mark.parametrize(
+    "step", ["merged-events written", "merged written", "commit requested", "commit done"]
+)
+def test_sigkill_while_announcing_neither_loses_nor_doubles_the_event(merging, step):
+    topic = merging(2)
+    topic.deployment.run_to_end()
+    first = topic.start(step)
+    before = ids_by_place(topic.view())
+    wait_until(lambda: first.metric("shoal_commits_total"))
+    first.signal(signal.SIGSTOP)  # so that its next commit is the one with the event
+    topic.feed([A, B, C, D])
+    topic.deployment.run_to_end()
+    first.trap.armed.touch()
+    first.signal(signal.SIGCONT)
+    assert first.wait() == -signal.SIGKILL
+    second = topic.start()
+    wait_until(lambda: second.metric("shoal_commits_total"))
+    assert ids_by_place(topic.view()) == before | {(10, 10): 3}
+    assert topic.told() == born(4)
+
+
+def test_a_second_instance_stands_by_and_a_frozen_one_announces_nothing(merging):
+    topic = merging(2)
+    topic.deployment.overrides["kafka.transaction.timeout.ms"] = 60_000  # only the group can fence
+    topic.deployment.start()
+    instances = [topic.start("transaction begun", signal.SIGSTOP) for _ in range(2)]
+    topic.view()
+    wait_until(lambda: all(each.is_ready() for each in instances))
+    wait_until(lambda: sorted(each.metric("shoal_clusters") for each in instances) == [0, 3])
+    standby, leader = sorted(instances, key=lambda each: each.metric("shoal_clusters"))
+    assert "Standing by" in standby.output
+
+    leader.trap.armed.touch()
+    topic.feed([D], partitions=[0])
+    topic.view()
+    assert not leader.trap.armed.exists()
+    leader.signal(signal.SIGCONT)
+    leader.wait_for_line("Going back to the last commit")
+    topic.feed([A, B, C, D])
+    topic.view()
+    assert topic.told() == born(4)
+
+
+def test_it_goes_on_past_a_silent_partition_a_new_one_and_a_reset(merging, broker):
+    topic = merging(2)
+    deployment, worker = topic.deployment, topic.deployment.start()
+    topic.start()
+    before = ids_by_place(topic.view())
+    grow(broker, deployment.topic, 3)
+    topic.feed([A, B, C], partitions=[0, 2])
+    assert [len(cluster.members) for cluster in topic.view().clusters] == [3, 3, 3]
+
+    worker.stop()
+    deployment.command("reset", "--to", "latest", "--yes")
+    wait_until(lambda: len(topic.told()) == 6, "the clusters to expire")
+    topic.feed([A, B, C])
+    deployment.start()
+    assert ids_by_place(topic.view()) == before
+    assert [kind for kind, _ in topic.told()] == ["born"] * 3 + ["expired"] * 3 + ["returned"] * 3
+
+
+def test_a_lost_checkpoint_of_its_own_costs_the_ids_and_reuses_none(merging, broker):
+    topic = merging(1)
+    topic.deployment.run_to_end()
+    first = topic.start()
+    topic.view()
+    first.stop()
+    delete_topic(broker, topic.deployment.settings.topic("merged_state"))
+    topic.start().wait_for_line("starts again with new ids")
+    wait_until(lambda: len(topic.told()) == 9)
+    assert topic.told() == [*born(3), *(("expired", id) for id in range(3)), *born(6)[3:]]
+
+
+def test_a_corrupt_checkpoint_of_a_partition_is_reported_and_stops_nothing(merging, broker):
+    topic = merging(2)
+    topic.deployment.run_to_end()
+    merge = topic.start()
+    topic.view()
+    client = producer(broker)
+    client.produce(topic.deployment.settings.topic("state"), b"oops", b"1:0", 1)
+    assert client.flush(30) == 0
+    merge.wait_for_line("partitions 1 behind: the checkpoint is corrupt")
+    assert merge.metric("shoal_merge_partitions", standing="unreadable") == 1
+    assert merge.is_ready()
+    assert topic.told() == born(3)

@@ -1,0 +1,116 @@
+"""What the leading instance holds, from its restore until it fails or loses the lead.
+
+It takes each write for done at once. That is safe, because a failed commit drops this object.
+"""
+
+import logging
+import time
+
+from confluent_kafka import TopicPartition
+
+from shoal.config import Settings
+from shoal.errors import StateError
+from shoal.formats.messages import Event, Merged
+from shoal.kafka import checkpoint, fitting
+from shoal.kafka.checkpoint import Checkpoint, Writer
+from shoal.kafka.merge.checkpoints import Checkpoints
+from shoal.kafka.published import farewell, messages, read_published
+from shoal.kafka.reader import Reader
+from shoal.kafka.topics import Found
+from shoal.kafka.transactions import Transactions
+from shoal.kafka.worker.partition import snapshot_wait
+from shoal.monitoring.merge import MergeMonitor
+from shoal.pipeline.merging import Whole
+
+log = logging.getLogger(__name__)
+
+KEY = b"merged"
+
+_ROUNDS_PER_CHANGE = 2  # the first holds back clusters that have only just begun
+
+
+class Lead:
+    """`settings` are the user's, and `own` are those of `access.as_merge`."""
+
+    def __init__(
+        self, settings: Settings, own: Settings, reader: Reader, monitor: MergeMonitor
+    ) -> None:
+        self._own, self._monitor = own, monitor
+        self._checkpoints = Checkpoints(own.input_topic)
+        self._events: list[Event] = []
+        self._faults: dict[int, str] = {}
+        self._rounds_owed, self._snapshot_owed, self._snapshot_after = 1, True, 0.0
+        self._writer = Writer(0, b"")
+        self._whole = self._restore(settings, reader)
+
+    def read(self, reader: Reader, state_topic: Found) -> None:
+        for partition, latest in self._checkpoints.news(reader, state_topic):
+            self._rounds_owed = _ROUNDS_PER_CHANGE
+            self._faults.pop(partition, None)
+            try:
+                self._take(partition, latest)
+            except StateError as error:
+                self._faults[partition] = str(error)
+
+    def merge(self) -> None:
+        if self._rounds_owed:
+            self._events += self._whole.merge(time.time())
+            self._snapshot_owed |= self._rounds_owed == _ROUNDS_PER_CHANGE
+            self._rounds_owed -= 1
+            self._monitor.merged(self._whole, self._faults)
+
+    def publish(self, transactions: Transactions, membership: object, *, last: bool) -> None:
+        """Commit the view if it is due, in one transaction with its events and its checkpoint."""
+        started, whole = time.monotonic(), self._whole
+        if not (self._events or (self._snapshot_owed and (last or started > self._snapshot_after))):
+            return
+        events, views = self._own.topic("events"), self._own.topic("snapshots")
+        room = transactions.room(events)
+        transactions.send(events, [(KEY, fitting.fit_event(each, room)) for each in self._events])
+        view = whole.snapshot()
+        text, truncated = fitting.fit_snapshot(view, transactions.room(views))
+        transactions.send(views, [(KEY, text)])
+        new = Checkpoint(
+            topic=whole.topic,
+            topic_id=None,
+            next_offset=0,
+            next_id=whole.model.next_id,
+            state=whole.state(),
+        )
+        transactions.send(self._own.topic("state"), self._writer.records(new), 0)
+        # The offsets fence an instance that has lost the lead, and show lag tools its progress.
+        positions = self._checkpoints.positions.items()
+        transactions.commit(
+            [TopicPartition(self._own.input_topic, *p) for p in positions], membership
+        )
+        self._monitor.committed(time.monotonic() - started)
+        self._monitor.published(view, self._events, len(text), truncated)
+        self._events, self._snapshot_owed = [], False
+        self._snapshot_after = started + snapshot_wait(len(text))
+
+    def _take(self, partition: int, latest: Checkpoint | StateError | None) -> None:
+        if isinstance(latest, StateError):
+            raise latest
+        if latest:
+            self._whole.take(partition, latest.state, latest.next_offset)
+            self._whole.topic = latest.topic
+        else:
+            self._whole.take(partition, b"", 0)
+
+    def _restore(self, settings: Settings, reader: Reader) -> Whole:
+        """The view is derived, so a lost checkpoint needs no operator: it only costs the ids."""
+        reader.committed(self._own.input_topic, [0])  # waits for the last leader's transaction
+        cause = "the checkpoint is missing"
+        try:
+            if saved := checkpoint.read(0, reader.checkpoints(self._own.topic("state"), [0])[0]):
+                self._writer = Writer(0, saved.state)
+                return Whole.restore(settings, saved.state)
+        except StateError as error:
+            cause = str(error)
+        events = list(messages(reader.everything(self._own.topic("events")), Event))
+        views = messages(reader.everything(self._own.topic("snapshots")), Merged)
+        told = read_published(events, views)[None]
+        if told.next_id:
+            log.warning("The merged view starts again with new ids, since %s", cause)
+        self._events = [farewell(event) for event in told.alive.values()]
+        return Whole(settings, first_id=told.next_id)

@@ -1,0 +1,69 @@
+"""What `shoal merge` reports beyond a worker. Its view counts as the partition `merged`."""
+
+import logging
+import time
+from collections.abc import Iterable, Mapping
+from typing import get_args
+
+from shoal.clustering.results import EventKind
+from shoal.formats.messages import Event, Merged
+from shoal.monitoring.logs import ranges
+from shoal.monitoring.worker import Rebalance, WorkerMonitor
+from shoal.pipeline.merging import Standing, Whole
+
+log = logging.getLogger(__name__)
+
+_VIEW = "merged"
+
+
+class MergeMonitor(WorkerMonitor):
+    _last_warnings: tuple[str, ...] = ()
+
+    def rebalanced(self, kind: Rebalance, partitions: list[int]) -> None:
+        """Only the leader has series for the view."""
+        self.metrics.rebalances.labels(kind).inc()
+        if kind == "lost":
+            log.warning("The group gave up on this instance; it joins again")
+            self.not_ready("lost its place in the group")
+        if kind == "assigned" and 0 in partitions:
+            log.info("Publishing the merged view to %s", self._settings.topic("snapshots"))
+            for event in get_args(EventKind):
+                self.metrics.events.labels(_VIEW, event)
+        elif kind == "assigned":
+            log.info("Standing by: another instance publishes the merged view")
+            self.metrics.drop_partition(_VIEW)
+            self.metrics.merge_partitions.clear()
+
+    def merged(self, whole: Whole, faults: Mapping[int, str]) -> None:
+        standings = whole.standings | dict.fromkeys(faults, "unreadable")
+        having = {
+            standing: sorted(p for p in standings if standings[p] == standing)
+            for standing in get_args(Standing)
+        }
+        for standing, partitions in having.items():
+            self.metrics.merge_partitions.labels(standing).set(len(partitions))
+        reasons = {
+            "silent": "they have gone silent, so their clusters fade",
+            "other_shape": f"they lack {whole.shape}, which the others have. "
+            "Set input.fields or input.vector for the workers, and run `shoal reset`",
+            "unreadable": next(iter(faults.values()), ""),
+        }
+        warnings = tuple(
+            f"The merged view leaves partitions {ranges(having[standing])} behind: {reason}"
+            for standing, reason in reasons.items()
+            if having[standing]
+        )
+        for warning in warnings:
+            if warning not in self._last_warnings:
+                log.warning("%s", warning)
+        self._last_warnings = warnings
+
+    def published(self, view: Merged, events: Iterable[Event], size: int, truncated: bool) -> None:
+        metrics = self.metrics
+        for event in events:
+            metrics.events.labels(_VIEW, event.type).inc()
+        metrics.clusters.labels(_VIEW).set(len(view.clusters))
+        metrics.noise.labels(_VIEW).set(view.noise_share)
+        metrics.snapshot_time.labels(_VIEW).set(time.time())
+        metrics.snapshot_bytes.labels(_VIEW).set(size)
+        metrics.snapshot_truncated.labels(_VIEW).set(truncated)

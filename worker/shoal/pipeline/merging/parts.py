@@ -1,0 +1,98 @@
+"""Which partitions count in the merged view, with which features, and how much."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from shoal.clustering.pruning import IDLE_AGE
+from shoal.clustering.results import Example
+from shoal.clustering.summary import Summary
+from shoal.errors import StateError
+from shoal.formats.shape import Shape
+from shoal.pipeline.state import State
+
+Standing = Literal["merged", "empty", "silent", "other_shape", "unreadable"]
+
+_LOYALTY = 2.0  # another shape takes over when it has this many times the weight
+
+
+class Part(NamedTuple):
+    summary: Summary
+    shape: Shape
+    examples: dict[int, Example]
+    time: float | None
+
+
+def read_part(state: bytes) -> Part | None:
+    """From `Pipeline.state`. None for a partition that has learned nothing."""
+    if not state:
+        return None
+    model, examples, progress = State.from_bytes(state)
+    summary = Summary.from_bytes(model)
+    if summary is None:
+        return None
+    if not progress.shape or progress.shape.dimensions != len(summary.stretch):
+        raise StateError("the state is corrupt: its shape does not fit its model")
+    return Part(summary, progress.shape, examples, progress.time)
+
+
+def _has(own: Shape, wanted: Shape) -> bool:
+    return own == wanted or (bool(wanted.fields) and set(wanted.fields) <= set(own.fields))
+
+
+def in_shape(part: Part, shape: Shape) -> Summary | None:
+    """None unless it has all of the shape's features. Named ones may be in any order."""
+    if part.shape == shape:
+        return part.summary
+    if not _has(part.shape, shape):
+        return None
+    places = {name: place for place, name in enumerate(part.shape.fields)}
+    return part.summary.select([places[name] for name in shape.fields])
+
+
+def commonest_shape(parts: Collection[Part], present: Shape | None) -> Shape | None:
+    """The shape with the most weight. The present one stays unless clearly outweighed."""
+    weights: dict[Shape, float] = defaultdict(float)
+    for part in parts:
+        shape = part.shape
+        if present and present.dimensions == shape.dimensions and _has(shape, present):
+            shape = present
+        weights[shape] += part.summary.weight * (_LOYALTY if shape == present else 1)
+    return max(weights, key=weights.__getitem__, default=present)
+
+
+class Pulse(msgspec.Struct):
+    """A model forgets only as it learns, so a silent partition is aged here, by the others' pace.
+
+    `overtaken` is when they were first seen to go on without it, and `missed` is in horizons.
+    """
+
+    vectors: int
+    age: float
+    overtaken: float | None = None
+    missed: float = 0.0
+
+    @property
+    def remaining(self) -> float:
+        """The share of its weight that still counts."""
+        return math.exp(-self.missed) if self.missed <= IDLE_AGE else 0.0
+
+
+def next_pulses(
+    pulses: Mapping[int, Pulse], parts: Mapping[int, Part], now: float, patience: float
+) -> dict[int, Pulse]:
+    """A partition may be late by `patience` seconds, as in a rebalance, before it is silent."""
+    result = {p: Pulse(part.summary.vectors, part.summary.age) for p, part in parts.items()}
+    known = result.keys() & pulses.keys()
+    step = max((result[p].age - pulses[p].age for p in known), default=0.0)
+    for p in known:
+        if result[p].vectors == pulses[p].vectors:
+            pulse = result[p] = pulses[p]
+            if step > 0 and pulse.overtaken is None:
+                pulse.overtaken = now
+            if step > 0 and pulse.overtaken is not None and now > pulse.overtaken + patience:
+                pulse.missed += step
+    return result
