@@ -1,48 +1,32 @@
 """One clusterer for many: it pools their micro-clusters, and groups them as any clusterer would.
 
 Each round pours the parts into a new pool, hands it the last round's ids by place, and runs the
-usual maintenance. Only ids and the memory of expired clusters pass from round to round, so no
-vector counts twice, and forgetting is left to the parts.
+usual maintenance if that is due. No weight passes from round to round, so no vector counts
+twice, and forgetting is left to the parts.
 """
 
 from collections.abc import Collection, Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
 from shoal.clustering import maintenance
-from shoal.clustering.admission import _merge_cheapest, pair
 from shoal.clustering.clusterer import Clusterer
-from shoal.clustering.compiled import kernel
 from shoal.clustering.identity import Journal, apply_changes
-from shoal.clustering.model import EUCLIDEAN, Floats, Model, Records, empty_model
-from shoal.clustering.plan import EXPIRED, KEPT, empty_plan
-from shoal.clustering.pool import found
+from shoal.clustering.model import LEADER, Floats, Model, Records, empty_model
+from shoal.clustering.plan import EXPIRED, KEPT, Integers, empty_plan
+from shoal.clustering.pouring import locate, pour
 from shoal.clustering.results import NOISE, Change
+from shoal.clustering.schedule import LONGEST_AGE, SURPRISES
 from shoal.clustering.search import rebuild_index
 from shoal.clustering.settings import ClusteringSettings
-from shoal.clustering.stream import Labels, label_rows
 from shoal.clustering.summary import Summary
 
 MOST_PARTS = 1 << 16  # an example is known as `row * MOST_PARTS + part`
 LEAST_CAPACITY = 256
+LONGEST_INTERVAL = 3  # vectors per slot, between two regroupings
 PROVEN_RANGE = 100  # vectors; among fewer, a wild value cannot be told
 
-Ids = NDArray[np.int64]
 Members = dict[int, dict[int, int]]  # part -> its cluster's id -> the merged cluster's id
-
-
-@kernel
-def pour(model: Model, micro: Records, means: Floats) -> None:
-    """Give each micro-cluster a slot. A full pool first merges its cheapest pair."""
-    for k in range(len(micro)):
-        if model.status[0].used == model.rules[0].capacity:
-            _merge_cheapest(model)
-        for j in range(means.shape[1]):
-            model.vector[j] = means[k, j]
-        slot = found(model)
-        model.micro[slot] = micro[k]
-        pair(model, slot)
 
 
 class Merger(Clusterer):
@@ -69,19 +53,24 @@ class Merger(Clusterer):
         else:
             return []
         new.status["next_id"] = self.next_id
-        for number, part in sorted(parts.items()):
-            micro = _restated(new, number, part, self.members.get(number, {}))
-            pour(new, micro, np.where(np.isfinite(part.bounds[0]), part.means, _origin(new)))
-            rebuild_index(new)
+        pools = [
+            (_restated(new, number, part, self.members.get(number, {})), _completed(new, part))
+            for number, part in sorted(parts.items())
+        ]
+        pour(new, old, pools)
         changes = []
         if old:
             _inherit(new, old)
             changes = self._expire_missing(old, new)
-        self._model, self._plan, journal = new, None, Journal(new, enabled=True)
-        new.micro["weight"][-1] = 0
-        self._maintain(journal)
+        self._model, self._plan = new, None
+        if not (old and old.status["used"][0]):
+            changes += self.settle()
+        elif changes or _is_due(new, old):
+            journal = Journal(new, enabled=True)
+            self._maintain(journal)
+            changes += journal.changes
         self.members = {number: _members(new, part) for number, part in parts.items()}
-        return changes + journal.changes
+        return changes
 
     def _expire_missing(self, old: Model, new: Model) -> list[Change]:
         """Maintenance cannot speak of a cluster that has no micro-cluster left."""
@@ -147,13 +136,17 @@ def _restated(model: Model, number: int, part: Summary, members: dict[int, int])
     return micro
 
 
-def _clusters_at(model: Model, means: Floats) -> Ids:
-    """As `predict`, but a mean is not brought to unit length."""
-    labels = Labels(np.full(len(means), NOISE), np.zeros(len(means)), np.zeros(len(means)))
-    status = model.status.copy()
-    status["metric"] = EUCLIDEAN
-    label_rows(model._replace(status=status), np.ascontiguousarray(means), False, labels)
-    return labels.clusters
+def _completed(model: Model, part: Summary) -> Floats:
+    """Its means, with the middle of the range for a feature that it has never seen."""
+    seen = np.isfinite(part.bounds[0])
+    return part.means if seen.all() else np.where(seen, part.means, _origin(model))
+
+
+def _clusters_at(model: Model, means: Floats) -> tuple[Integers, Integers]:
+    """Each mean's cluster, and its nearest slot."""
+    slots, distances = locate(model, means)
+    inside = (slots >= 0) & (np.sqrt(distances) <= model.micro["reach"][slots])
+    return np.where(inside, model.micro["cluster"][slots], NOISE), slots
 
 
 def _inherit(new: Model, old: Model) -> None:
@@ -162,7 +155,7 @@ def _inherit(new: Model, old: Model) -> None:
     A cluster can drift far between two rounds. Then the marks of its members show where it went.
     """
     micro, before = new.micro[:-1], old.micro[:-1]
-    ids = _clusters_at(old, new.mean[:-1, : len(_origin(new))])
+    ids, nearest = _clusters_at(old, new.mean[:-1, : len(_origin(new))])
     ids[micro["weight"] == 0] = NOISE
     known, slots = np.unique(before["cluster"], return_index=True)
     for id in known[known >= 0]:
@@ -171,16 +164,38 @@ def _inherit(new: Model, old: Model) -> None:
         if 2 * micro["weight"][moved].sum() > micro["weight"][marked].sum():
             ids[moved] = id
     member = ids >= 0
-    source = before[slots[np.searchsorted(known, ids[member])]]
+    own = np.where(before["cluster"][nearest] == ids, nearest, slots[np.searchsorted(known, ids)])
+    source = before[own[member]]
     micro["cluster"] = ids
-    micro["group"][member], micro["since"][member] = source["group"], source["since"]
-    new.status["groups"] = old.status["groups"]
-    new.status["maintained"] = np.minimum(old.status["vectors"], new.status["vectors"])
+    for field in ("group", "since", "reach", "limit"):
+        micro[field][member] = source[field]
+    rebuild_index(new)
+    status, last = new.status[0], old.status[0]
+    status["groups"], status["maintained_age"] = last["groups"], last["maintained_age"]
+    status["maintained"] = min(last["maintained"], status["vectors"])
+    status["surprises"] = max(0, last["surprises"] + round(_unplaced(new) - _unplaced(old)))
+
+
+def _unplaced(model: Model) -> float:
+    micro = model.micro[:-1]
+    return float(micro["weight"][micro["cluster"] < 0].sum())
+
+
+def _is_due(new: Model, old: Model) -> bool:
+    """Each regrouping is a chance to flap, so a slow topic does not get one every round."""
+    status, rules = new.status[0], new.rules[0]
+    interval = min(1 + status["maintained"] // 4, LONGEST_INTERVAL * rules["capacity"])
+    return bool(
+        not old.status["vectors"][0] <= status["vectors"] < status["maintained"] + interval
+        or status["age"] >= status["maintained_age"] + LONGEST_AGE
+        or status["surprises"] > SURPRISES
+        or rules["algorithm"] == LEADER  # leaders that overlap are yet to be merged
+    )
 
 
 def _members(model: Model, part: Summary) -> dict[int, int]:
     member = part.micro["cluster"] >= 0
-    micro, merged = part.micro[member], _clusters_at(model, part.means[member])
+    micro, merged = part.micro[member], _clusters_at(model, part.means[member])[0]
     members = {}
     for id in np.unique(micro["cluster"]).tolist():
         own = micro["cluster"] == id
@@ -192,7 +207,6 @@ def _members(model: Model, part: Summary) -> dict[int, int]:
 def warm_up() -> None:
     """Compile what merging needs now, or load it from the cache."""
     for algorithm in ("adaptive", "leader"):
-        if part := Summary.from_bytes(
-            Clusterer(algorithm=algorithm).partial_fit(np.eye(3)).to_bytes()
-        ):
+        model = Clusterer(algorithm=algorithm).partial_fit(np.eye(3))
+        if part := Summary.from_bytes(model.to_bytes()):
             Merger().merge({0: part})

@@ -26,8 +26,6 @@ log = logging.getLogger(__name__)
 
 KEY = b"merged"
 
-_ROUNDS_PER_CHANGE = 2  # the first holds back clusters that have only just begun
-
 
 class Lead:
     """`settings` are the user's, and `own` are those of `access.as_merge`."""
@@ -39,13 +37,13 @@ class Lead:
         self._checkpoints = Checkpoints(own.input_topic)
         self._events: list[Event] = []
         self._faults: dict[int, str] = {}
-        self._rounds_owed, self._snapshot_owed, self._snapshot_after = 1, True, 0.0
+        self._round_owed, self._snapshot_owed, self._snapshot_after = True, False, 0.0
         self._writer = Writer(0, b"")
         self._whole = self._restore(settings, reader)
 
     def read(self, reader: Reader, state_topic: Found) -> None:
         for partition, latest in self._checkpoints.news(reader, state_topic):
-            self._rounds_owed = _ROUNDS_PER_CHANGE
+            self._round_owed = True
             self._faults.pop(partition, None)
             try:
                 self._take(partition, latest)
@@ -53,16 +51,15 @@ class Lead:
                 self._faults[partition] = str(error)
 
     def merge(self) -> None:
-        if self._rounds_owed:
+        if self._round_owed:
             self._events += self._whole.merge(time.time())
-            self._snapshot_owed |= self._rounds_owed == _ROUNDS_PER_CHANGE
-            self._rounds_owed -= 1
+            self._round_owed, self._snapshot_owed = False, True
             self._monitor.merged(self._whole, self._faults)
 
     def publish(self, transactions: Transactions, membership: object, *, last: bool) -> None:
         """Commit the view if it is due, in one transaction with its events and its checkpoint."""
         started, whole = time.monotonic(), self._whole
-        if not (self._events or (self._snapshot_owed and (last or started > self._snapshot_after))):
+        if not (self._snapshot_owed and (self._events or last or started > self._snapshot_after)):
             return
         events, views = self._own.topic("events"), self._own.topic("snapshots")
         room = transactions.room(events)
