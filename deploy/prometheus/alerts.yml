@@ -90,6 +90,13 @@ groups:
         annotations:
           summary: "The model of partition {{ $labels.partition }} shows {{ $labels.problem }}."
 
+      - alert: ShoalMergeIncomplete
+        expr: shoal_merge_partitions{standing=~"other_shape|unreadable"} > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "The merged view leaves out {{ $value }} partitions: {{ $labels.standing }}."
+
       - alert: ShoalSnapshotTruncated
         expr: shoal_snapshot_truncated == 1
         for: 10m

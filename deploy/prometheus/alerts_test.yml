@@ -141,3 +141,15 @@ tests:
         exp_alerts:
           - exp_labels: {job: changed, severity: info}
             exp_annotations: {summary: 25% of the vectors of changed are outliers.}
+
+  - name: the merged view leaves partitions out; a silent one is not reported
+    interval: 1m
+    input_series:
+      - {series: 'shoal_merge_partitions{job="merge", standing="other_shape"}', values: 2x40}
+      - {series: 'shoal_merge_partitions{job="merge", standing="silent"}', values: 1x40}
+    alert_rule_test:
+      - alertname: ShoalMergeIncomplete
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {job: merge, standing: other_shape, severity: warning}
+            exp_annotations: {summary: "The merged view leaves out 2 partitions: other_shape."}

@@ -75,7 +75,7 @@ class Merge:
         """A deployment starts both at once."""
         if not self._topics.exists(self._input):
             waiting = f"waiting for `shoal run` to create {self._input}"
-            log.warning("Still %s. If it runs already, check --input or --name", waiting)
+            log.warning("The merge is %s. If that runs already, check --input or --name", waiting)
             self._monitor.not_ready(waiting)
         while not self._topics.exists(self._input):
             self._keep_going()
