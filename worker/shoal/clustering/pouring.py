@@ -78,7 +78,8 @@ def _cells(old: Model | None, new: Model, micro: Records, means: Floats) -> Inte
     if not old or old.status["used"][0] < 2 or not _alike(old, new):
         return np.full(len(micro), -1)
     slots, distances = locate(old, means)
-    fits = micro["weight"] * distances <= np.percentile(old.cost[old.vacancy == 0], FITTING)
+    affordable = np.percentile(old.cost[old.vacancy == 0], FITTING, method="lower")
+    fits = micro["weight"] * distances <= affordable
     # The cheapest cell is given up: gathering needs a spare slot, and cells must be able to divide.
     return np.where(fits & (slots != old.cost.argmin()), slots, -1)
 
