@@ -12,10 +12,12 @@ import numpy as np
 from shoal.clustering.compiled import helper, inlined
 from shoal.clustering.model import ADAPTIVE, AGGLOMERATIVE, LEADER, Model
 from shoal.clustering.pool import absorb, discard, found, merge
-from shoal.clustering.search import nearest_to_slot, smallest
+from shoal.clustering.search import distance_between, nearest_to_slot, smallest
 
 FOUNDING_EVERY = 64  # vectors; a seed from which a too coarse micro-cluster can divide
 RADIUS_STEP = 0.1
+LENIENCE = 1.3  # a vector only just past the radius would be the next to be merged anyway
+WARD_SLACK = 1.5  # these costs creep up with the weights, and nearly the cheapest will do
 
 
 @inlined
@@ -23,42 +25,59 @@ def note_cost(model: Model, slot: int, partner: int, distance: float) -> None:
     if model.rules[0].algorithm == ADAPTIVE and partner >= 0:  # Ward: the scatter that it adds
         weight, other = model.micro[slot].weight, model.micro[partner].weight
         distance *= weight * other / ((weight + other) * model.status[0].gain)
-    model.cost[slot] = distance
+    model.cost[slot], model.micro[slot].partner = distance, partner
 
 
 @helper
-def pair(model: Model, slot: int) -> tuple[int, float]:
+def pair(model: Model, slot: int) -> None:
     partner, distance = nearest_to_slot(model, slot)
     note_cost(model, slot, partner, distance)
-    return partner, distance
 
 
-@helper
-def _merge_cheapest(model: Model) -> None:
-    status = model.status[0]
+@inlined
+def _merge_cheapest(model: Model) -> tuple[int, int]:
+    """Return the slot that now holds both, and the one that is free."""
+    status, renewed = model.status[0], -1
+    slack = WARD_SLACK if model.rules[0].algorithm == ADAPTIVE else 1 + 1e-6
     while True:
         slot = max(smallest(model.cost, model.vacancy, status.top)[0], 0)
-        noted = model.cost[slot]
-        partner, distance = pair(model, slot)
-        if not model.cost[slot] > noted:
-            # A vector earns a slot if joining would cost more than making room for it does.
-            status.radius += RADIUS_STEP * (math.sqrt(min(model.cost[slot], 1e30)) - status.radius)
-            pair(model, merge(model, slot, partner, distance))
-            return
+        noted, partner = model.cost[slot], model.micro[slot].partner
+        if partner >= 0 and partner != slot and model.vacancy[partner] == 0:
+            distance = distance_between(model, slot, partner)
+            note_cost(model, slot, partner, distance)
+            if model.cost[slot] <= slack * noted or slot == renewed:
+                break
+        pair(model, slot)
+        renewed = slot
+    # A vector earns a slot if joining would cost more than making room for it does.
+    status.radius += RADIUS_STEP * (math.sqrt(min(model.cost[slot], 1e30)) - status.radius)
+    kept = merge(model, slot, partner, distance)
+    if model.rules[0].algorithm != ADAPTIVE:  # which can wait until this note comes first
+        pair(model, kept)
+    return kept, slot + partner - kept
 
 
 @helper
-def _found_and_pair(model: Model, host_slot: int) -> None:
-    """Found a micro-cluster, in the same cluster as `host_slot` unless that is -1."""
-    host, departed = model.micro[host_slot], model.micro[-1]
+def _found_and_pair(model: Model, nearest: int, distance: float, member: bool) -> None:
+    """Found a micro-cluster. A `member` of the cluster of the `nearest` slot stays one."""
+    host, departed = model.micro[nearest], model.micro[-1]
     membership = host.cluster, host.group, host.since, host.reach, host.limit
+    kept = gone = -1
     if model.status[0].used == model.rules[0].capacity:
-        _merge_cheapest(model)
+        kept, gone = _merge_cheapest(model)
     slot = found(model)
-    if host_slot >= 0 and not (departed.weight > 0 and departed.cluster == membership[0]):
+    if member and not (departed.weight > 0 and departed.cluster == membership[0]):
         micro, model.outside[slot] = model.micro[slot], 0
         micro.cluster, micro.group, micro.since, micro.reach, micro.limit = membership
-    pair(model, slot)
+    moved = nearest in (kept, gone)
+    if (
+        kept >= 0
+        and model.rules[0].algorithm != ADAPTIVE
+        and (moved or distance_between(model, slot, kept) < distance)
+    ):
+        pair(model, slot)
+    else:
+        note_cost(model, slot, kept if moved else nearest, distance)
 
 
 @helper
@@ -82,10 +101,10 @@ def admit(model: Model, slot: int, distance: float, member: bool) -> None:
         joins = member = False
     else:
         seeds = status.used < rules.capacity or np.uint64(status.vectors) % FOUNDING_EVERY == 0
-        joins = distance <= (0.0 if seeds else status.radius**2)
+        joins = distance <= (0.0 if seeds else LENIENCE * status.radius**2)
     if joins and slot >= 0:
         absorb(model, slot, distance)
     elif rules.algorithm == LEADER:
         _found_leader(model)
     else:
-        _found_and_pair(model, slot if member else -1)
+        _found_and_pair(model, slot, distance, member)

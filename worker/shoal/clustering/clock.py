@@ -41,11 +41,11 @@ def _seconds_passed(model: Model, time: float) -> float:
 
 
 @inlined
-def tick(model: Model, time: float, growth: float) -> None:
-    """Age the model by one vector. `time` may be NaN; `growth` is the gain's factor per vector."""
+def tick(model: Model, time: float, step: float, growth: float) -> None:
+    """Age the model by one vector. That is `step` horizons, and `growth` is e to that power."""
     status, rules = model.status[0], model.rules[0]
     status.gain *= growth
-    status.age += 1 / rules.horizon_vectors
+    status.age += step
     if not math.isnan(time):
         status.time = time
         if rules.horizon_seconds < math.inf and time != status.clock:

@@ -52,14 +52,11 @@ class Clusterer:
 
     def __init__(self, **clustering: Any) -> None:
         self.settings = checked_settings(clustering)
+        self.dimensions: int | None = None  # set by the first vector
         self._first_id = 0
         self._model: Model | None = None
         self._memories: list[Memory] = []
         self._plan: Plan | None = None
-
-    @property
-    def dimensions(self) -> int | None:
-        return self._model.rules["dimensions"].item() if self._model else None
 
     @property
     def vectors(self) -> int:
@@ -136,6 +133,7 @@ class Clusterer:
         stored = storage.decode(data, clustering)
         clusterer = cls(**dict(stored.settings))
         _, clusterer._first_id, clusterer._model, clusterer._memories = stored
+        clusterer.dimensions = stored.model.rules["dimensions"].item() if stored.model else None
         return clusterer
 
     def _learn(
@@ -150,7 +148,7 @@ class Clusterer:
         if times is None and isinstance(self.settings.horizon, timedelta):
             raise InputError("the horizon is a duration, so each row needs a time: pass times=")
         if not self._model:
-            self._model = empty_model(self.settings, dimensions)
+            self._model, self.dimensions = empty_model(self.settings, dimensions), dimensions
             self._model.status["next_id"] = self._first_id
         model, gaps = self._model, rows.mask is not None
         journal = Journal(model, enabled=report)
@@ -158,9 +156,8 @@ class Clusterer:
             done, piece_times, piece_labels = 0, seconds[start:], _from_row(labels, start)
             while done < len(piece):
                 done, due = learn_rows(model, piece, piece_times, gaps, done, piece_labels, report)
-                journal.note_departure()
-                if report and model.rules["lists_all"][0]:
-                    journal.note("born", np.array([model.micro["cluster"][:-1].argmax()]))
+                if report:
+                    journal.note_vector()
                 if due:
                     self._maintain(journal)
         return Learned(*labels, journal.changes)

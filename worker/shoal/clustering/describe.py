@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from shoal.clustering.model import EXAMPLES, Floats, Model
 from shoal.clustering.results import Cluster, Example, Picture
 from shoal.clustering.scaling import SMALLEST_RANGE
+from shoal.clustering.search import FARTHEST
 
 Slots = NDArray[np.int64]
 
@@ -20,6 +21,12 @@ class Extent(NamedTuple):
     weight: float
 
 
+def scaled_squares(model: Model, points: Floats, center: Floats) -> Floats:
+    """The squared scaled distance from a point, or from each row, to a centre."""
+    scaled = (points[..., : len(center)] - center) * model.stretch[: len(center)]
+    return np.asarray(np.square(np.clip(scaled, -FARTHEST, FARTHEST)).sum(axis=-1))
+
+
 def extent(model: Model, slots: Slots) -> Extent:
     dimensions, micro = model.rules["dimensions"][0], model.micro[slots]
     shares = micro["weight"] / micro["weight"].sum()
@@ -28,8 +35,7 @@ def extent(model: Model, slots: Slots) -> Extent:
     center = means[0] + (shares[:, None] * (means - means[0])).sum(axis=0)
     offsets = means - center
     spread = micro["spread"] + np.square(offsets).sum(axis=1)
-    scaled = np.clip(offsets * model.stretch[:dimensions], -1e12, 1e12)
-    scatter = micro["scatter"] + np.square(scaled).sum(axis=1)
+    scatter = micro["scatter"] + scaled_squares(model, means, center)
     return Extent(
         center,
         math.sqrt((shares * spread).sum()),

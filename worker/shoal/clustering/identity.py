@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shoal.clustering.describe import Extent, Slots, describe, extent, total_weight
+from shoal.clustering.describe import Extent, Slots, describe, extent, scaled_squares, total_weight
 from shoal.clustering.model import Floats, Model
 from shoal.clustering.plan import EXPIRED, KEPT, Plan
 from shoal.clustering.results import Change, EventKind
@@ -38,6 +38,12 @@ class Journal:
             row, time = int(status["vectors"]) - 1, float(status["time"])
             self.changes.append(Change(kind, cluster, other, row, time))
 
+    def note_vector(self) -> None:
+        """Report what the last vector has changed between two maintenances."""
+        self.note_departure()
+        if self.model.rules["lists_all"][0]:
+            self.note("born", np.array([self.model.micro["cluster"][:-1].argmax()]))
+
     def note_departure(self) -> None:
         """Report the cluster, if any, whose last micro-cluster had to make room."""
         departed = self.model.micro[-1]
@@ -49,16 +55,26 @@ class Journal:
             departed["weight"] = 0
 
 
+def _core(model: Model, slots: Slots) -> Extent:
+    """A cluster's extent without the strays that a very young or a faded one takes in."""
+    for _ in range(2):
+        micro = model.micro[slots]
+        squares = micro["scatter"] + scaled_squares(
+            model, model.mean[slots], extent(model, slots).center
+        )
+        usual = np.quantile(squares, 0.5, weights=micro["weight"], method="inverted_cdf")
+        slots = slots[squares <= 9 * usual]
+    return extent(model, slots)
+
+
 def _recall(model: Model, memories: list[Memory], found: Extent) -> Memory | None:
     """Take out the nearest remembered cluster of about this place and size."""
-    stretch = model.stretch[: len(found.center)]
     # The centre of a few vectors is itself off, and the more variably in few dimensions.
-    chance = (1 + 8 / math.sqrt(len(stretch)) + 8 / len(stretch)) / found.weight
+    chance = (1 + 8 / math.sqrt(len(found.center)) + 8 / len(found.center)) / found.weight
     best, least = None, math.sqrt(RETURN_DISTANCE**2 + chance) * found.scaled_radius
     for index, memory in enumerate(memories):
         small, large = sorted((memory.radius, found.radius))
-        offsets = np.clip((memory.center - found.center) * stretch, -1e12, 1e12)
-        distance = math.sqrt(np.square(offsets).sum())
+        distance = math.sqrt(scaled_squares(model, memory.center, found.center))
         if large <= RETURN_GROWTH * small and distance <= least:
             best, least = index, distance
     return None if best is None else memories.pop(best)
@@ -73,7 +89,7 @@ def apply_changes(
         slots = np.flatnonzero(micro["group"] == old)
         if plan.fate[old] == EXPIRED:
             journal.note("expired", slots)
-            center, radius, *_ = extent(model, slots)
+            center, radius, *_ = _core(model, slots)
             first = micro[slots[0]]
             memories.append(Memory(int(first["cluster"]), float(first["since"]), radius, center))
             del memories[:-REMEMBERED]
@@ -82,7 +98,7 @@ def apply_changes(
     for new in np.flatnonzero(plan.ids[:groups] < 0):
         slots = np.flatnonzero(plan.group[: len(micro)] == new)
         parent = plan.parent[new]
-        memory = _recall(model, memories, extent(model, slots)) if memories else None
+        memory = _recall(model, memories, _core(model, slots)) if memories else None
         if memory:
             plan.ids[new], since = memory.id, memory.first_seen
         else:

@@ -9,12 +9,14 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
 TAGS = 4096
+TAG_BITS = np.arange(TAGS, dtype=np.int32).view(np.float32)
 
 _INDEX = ir.IntType(32)
 _INDICES = ir.VectorType(_INDEX, LANES)
@@ -117,13 +119,9 @@ def _fold(builder: Any, value: Any, combine: Callable[..., Any]) -> Any:
     return builder.extract_element(value, _INDEX(0))
 
 
-def _mask_bits(builder: Any, value: Any, mask: int) -> Any:
-    return builder.and_(builder.bitcast(value, _INDICES), _INDICES([mask] * LANES))
-
-
-def _tag(builder: Any, value: Any, tag: Any) -> Any:
-    tags = _splat(builder, builder.trunc(tag, _INDEX))
-    return builder.bitcast(builder.or_(_mask_bits(builder, value, -TAGS), tags), value.type)
+def _tag(builder: Any, value: Any, tags: Any) -> Any:
+    kept = builder.and_(builder.bitcast(value, _INDICES), _INDICES([-TAGS] * LANES))
+    return builder.bitcast(builder.or_(kept, builder.bitcast(tags, _INDICES)), value.type)
 
 
 def _tag_of(builder: Any, value: Any) -> Any:
@@ -154,7 +152,8 @@ least = _operation(_first, _least)
 greatest = _operation(_first, lambda b, x, y: _where_less(b, y, x, x, y))
 total = _operation(lambda a: a.dtype, lambda b, a: _fold(b, a, ir.IRBuilder.fadd))
 lowest = _operation(lambda a: a.dtype, lambda b, a: _fold(b, a, _least))
-# A number below TAGS replaces the last bits of finite float32 values, to be sorted with them.
+# One of TAG_BITS replaces the last bits of float32 values, to be sorted with them.
+# Infinity becomes NaN, unless the tag is 0.
 tag = _operation(_first, _tag)
 tag_of = _operation(lambda _: types.int64, _tag_of)
 

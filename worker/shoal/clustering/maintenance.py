@@ -10,14 +10,14 @@ from shoal.clustering.compiled import helper, kernel
 from shoal.clustering.grouping import group_micro_clusters
 from shoal.clustering.leaders import group_leaders
 from shoal.clustering.lineage import trace
-from shoal.clustering.model import ADAPTIVE, LEADER, Model
+from shoal.clustering.model import ADAPTIVE, LEADER, NARROW, Model
 from shoal.clustering.plan import DROPPED, Plan
 from shoal.clustering.pool import decay, release
 from shoal.clustering.pruning import cut, review_groups
 from shoal.clustering.results import NOISE
 from shoal.clustering.scaling import rescale
 from shoal.clustering.schedule import schedule_next
-from shoal.clustering.search import distance_between, rebuild_index
+from shoal.clustering.search import bounds_pay, distance_between, rebuild_index
 
 SUPPORT = 5.0  # the least weight of a cluster, unless the horizon is under 100 vectors
 
@@ -25,9 +25,13 @@ SUPPORT = 5.0  # the least weight of a cluster, unless the horizon is under 100 
 @kernel
 def refresh(model: Model) -> None:
     status = model.status[0]
+    model.micro[-1].weight = 0.0
     decay(model)
     rescale(model, status.age - status.maintained_age)
+    adaptive = model.rules[0].algorithm == ADAPTIVE
+    status.in_blocks = adaptive and len(model.query) <= NARROW
     rebuild_index(model)
+    status.in_blocks = status.in_blocks or (adaptive and not bounds_pay(model))
 
 
 @helper
@@ -66,7 +70,9 @@ def regroup(model: Model, plan: Plan) -> tuple[int, int]:
     review_groups(model, plan)
     cut(model, plan)
     groups = _renumber(model, plan)
-    return groups, trace(model, plan, groups)
+    changes = trace(model, plan, groups)
+    status.calm = changes == 0
+    return groups, changes
 
 
 @helper

@@ -21,7 +21,7 @@ ADAPTIVE, LEADER, AGGLOMERATIVE = range(3)
 AUTO, EUCLIDEAN, COSINE = range(3)
 
 TILE = 4 * LANES  # slots searched side by side
-NARROW = 2 * LANES  # up to this many dimensions, the index is feature-major
+NARROW = 2 * LANES  # up to this many dimensions, the tiles hold them all
 EXAMPLES = 3
 BLOCKS = 16  # recent blocks of vectors whose extremes give the range
 STAMPS = 8  # recent timestamps that must agree on a jump
@@ -44,6 +44,7 @@ MICRO = np.dtype(
         ("since", "<f8"),  # when its cluster was first seen
         ("first_seen", "<f8"),
         ("last_seen", "<f8"),
+        ("partner", "<i8"),  # its nearest, when `cost` was noted
         ("first_row", "<i8"),
         ("last_row", "<i8"),
         ("last_age", "<f8"),
@@ -62,9 +63,13 @@ STATUS = np.dtype(
         ("groups", "<i8"),
         ("used", "<i8"),
         ("top", "<i8"),  # no slot from here on has ever been used
+        ("in_blocks", "<i8"),  # whether vectors are searched for sixteen at a time
+        ("behind", "<i8", (LANES,)),  # the slots whose points then lag, or -1
+        ("calm", "<i8"),  # whether the last maintenance changed no cluster
         ("metric", "<i8"),
         ("unit_vectors", "<i8"),
-        ("due", "<i8"),  # the vector count that brings the next maintenance
+        ("due", "<i8"),  # the vector count that brings the next maintenance,
+        ("due_age", "<f8"),  # or the age that does
         ("maintained", "<i8"),
         ("surprises", "<i8"),  # vectors without a cluster since then
         ("surprise_rate", "<f8"),
@@ -88,6 +93,7 @@ RULES = np.dtype(
     [
         ("algorithm", "i8"),
         ("dimensions", "i8"),
+        ("tiled", "i8"),  # how many of them the tiles hold
         ("capacity", "i8"),
         ("by_range", "i8"),
         ("protect", "i8"),
@@ -98,6 +104,8 @@ RULES = np.dtype(
         ("horizon_seconds", "f8"),  # infinite unless it is a duration
     ]
 )
+
+CURSOR = np.dtype([("staged", "i8"), ("ranked", "i8"), ("measured", "i8")])
 
 
 class Model(NamedTuple):
@@ -116,16 +124,18 @@ class Model(NamedTuple):
 
     # The search index and scratch space, which are rebuilt rather than stored.
     points: Singles  # the scaled means, row by row
-    tiles: Singles  # the same feature by feature, or their sketches if they are wide
-    basis: Singles
+    tiles: Singles  # their first features, feature by feature
     vacancy: Singles  # 0 for a used slot, else infinite
     outside: Singles  # 0 for a slot in a cluster, else infinite
     vector: Floats
     query: Singles
-    sketch: Singles
     distances: Singles
     bound: Singles
     queue: NDArray[np.int64]
+    block: Singles
+    table: Singles
+    ranking: Singles
+    cursor: Records
 
 
 def padded(count: int, multiple: int) -> int:
@@ -143,11 +153,16 @@ def aligned(shape: int | tuple[int, ...], dtype: Any, fill: float = 0) -> NDArra
     return array
 
 
+def _tiled(dimensions: int) -> int:
+    return dimensions if dimensions <= NARROW else max(LANES, dimensions // 16)
+
+
 def _rules(settings: ClusteringSettings, dimensions: int) -> Records:
     horizon = settings.horizon
     values = (
         ("adaptive", "leader", "agglomerative").index(settings.algorithm),
         dimensions,
+        _tiled(dimensions),
         settings.capacity,
         settings.scale == "range",
         settings.protect_established,
@@ -164,6 +179,7 @@ def empty_model(settings: ClusteringSettings, dimensions: int) -> Model:
     width, slots = padded(dimensions, LANES), padded(settings.capacity, TILE)
     status = np.zeros(1, STATUS)
     status["metric"] = ("auto", "euclidean", "cosine").index(settings.metric)
+    status["behind"] = -1
     status["unseen"] = dimensions
     status["gain"] = status["due"] = status["block_end"] = 1
     status["clock"] = status["abandoned_clock"] = -np.inf
@@ -179,16 +195,18 @@ def empty_model(settings: ClusteringSettings, dimensions: int) -> Model:
         extremes=aligned((BLOCKS, 2, width), np.float64, np.inf),
         within=aligned(width, np.float64),
         points=aligned(slots * width, np.float32),
-        tiles=aligned(slots * (dimensions if dimensions <= NARROW else LANES), np.float32),
-        basis=aligned(width * LANES, np.float32),
+        tiles=aligned(slots * _tiled(dimensions), np.float32),
         vacancy=aligned(slots, np.float32, np.inf),
         outside=aligned(slots, np.float32, np.inf),
         vector=aligned(width, np.float64),
         query=aligned(width, np.float32),
-        sketch=aligned(2 * LANES, np.float32),
         distances=aligned(slots, np.float32),
         bound=aligned(slots, np.float32),
         queue=np.zeros(slots + 4, np.int64),
+        block=aligned(width * LANES, np.float32),
+        table=aligned(slots * LANES, np.float32),
+        ranking=aligned(2 * LANES, np.float32),
+        cursor=np.zeros(1, CURSOR),
     )
     model.bounds[1] = model.extremes[:, 1] = -np.inf
     model.micro["cluster"] = model.micro["group"] = -1

@@ -17,7 +17,7 @@ def _blend(
     model: Model, slot: int, source: Floats, start: int, weight: float
 ) -> tuple[float, float]:
     """Move a slot's mean towards a row. Return the row's share and its squared distance."""
-    micro, width = model.micro[slot], len(model.vector)
+    micro, width = model.micro[slot], len(model.query)
     micro.weight += weight
     share: float = weight / micro.weight
     squares, emphasis = splat(0.0), splat(weight * (1 - share))
@@ -52,7 +52,10 @@ def absorb(model: Model, slot: int, distance: float) -> None:
     micro.spread = (1 - share) * (micro.spread + share * square)
     micro.lumps = (1 - share) ** 2 * micro.lumps + share**2
     _touch(model, slot)
-    publish(model, slot)
+    if status.in_blocks:
+        status.behind[status.vectors & (LANES - 1)] = slot
+    else:
+        publish(model, slot)
 
 
 @helper
@@ -66,7 +69,7 @@ def found(model: Model) -> int:
     status.used += 1
     status.top = max(status.top, slot + 1)
     model.vacancy[slot] = 0
-    for j in range(len(model.vector)):
+    for j in range(len(model.query)):
         model.mean[slot, j] = model.vector[j]
     micro = model.micro[slot]
     micro.weight, micro.lumps = status.gain, 1.0
@@ -103,7 +106,7 @@ def _note_departure(model: Model, slot: int, heir: int) -> None:
             return
     model.micro[-1] = model.micro[slot]
     model.micro[-1].group = heir
-    for j in range(len(model.vector)):
+    for j in range(len(model.query)):
         model.mean[-1, j] = model.mean[slot, j]
 
 
@@ -124,7 +127,7 @@ def merge(model: Model, first: int, second: int, distance: float) -> int:
     slot, gone = (second, first) if swap else (first, second)
     kept, lost = model.micro[slot], model.micro[gone]
     _note_departure(model, gone, kept.cluster)
-    share, square = _blend(model, slot, model.mean, gone * len(model.vector), lost.weight)
+    share, square = _blend(model, slot, model.mean, gone * len(model.query), lost.weight)
     kept.scatter = (1 - share) * (kept.scatter + share * distance) + share * lost.scatter
     kept.spread = (1 - share) * (kept.spread + share * square) + share * lost.spread
     kept.lumps = (1 - share) ** 2 * kept.lumps + share**2 * lost.lumps

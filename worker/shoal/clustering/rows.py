@@ -1,6 +1,6 @@
 """The door: users' arrays are checked whole, then handed on in pieces of bounded size."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -32,9 +32,12 @@ def _plain(array: NDArray[Any]) -> Floats:
 class Rows:
     """A checked batch of vectors."""
 
+    __slots__ = ("_only", "mask", "values")
+
     def __init__(self, given: ArrayLike, dimensions: int | None) -> None:
-        masked = isinstance(given, np.ma.MaskedArray) and given.mask.any()
-        self.mask = np.ma.getmaskarray(np.ma.asarray(given)) if masked else None
+        self.mask = (
+            given.mask if isinstance(given, np.ma.MaskedArray) and given.mask.any() else None
+        )
         try:
             self.values = np.asarray(given)
             if self.values.dtype.kind in "OSU":
@@ -42,8 +45,10 @@ class Rows:
         except (TypeError, ValueError, OverflowError) as error:
             raise InputError(f"X must be rows of numbers, all of one length: {error}") from None
         self._check_shape(dimensions)
-        for start, piece in self._pieces(0.0):
-            if count_unfit(piece.reshape(-1)):
+        whole = self.mask is None and self.values.size <= PIECE
+        self._only = [(0, _plain(self.values))] if whole else None
+        for start, piece in self._only or self._pieces(0.0):
+            if count_unfit(piece.ravel()):
                 row, column = np.argwhere(~(np.abs(piece) <= MAX_MAGNITUDE))[0]
                 raise InputError(
                     f"X[{start + row}, {column}] is {piece[row, column]}: values must be finite "
@@ -73,9 +78,9 @@ class Rows:
                 piece = np.where(self.mask[start : start + step], missing, piece)
             yield start, _plain(piece)
 
-    def pieces(self) -> Iterator[tuple[int, Floats]]:
+    def pieces(self) -> Iterable[tuple[int, Floats]]:
         """Each piece's first row and its values, with NaN for a missing reading."""
-        return self._pieces(np.nan)
+        return self._only or self._pieces(np.nan)
 
 
 def checked_times(given: ArrayLike | None, count: int) -> Floats:

@@ -8,7 +8,7 @@ nothing. The range grows at once and shrinks slowly.
 import math
 
 from shoal.clustering.compiled import helper, inlined
-from shoal.clustering.lanes import LANES, greatest, least, load, store
+from shoal.clustering.lanes import LANES, greatest, least, load, splat, store
 from shoal.clustering.model import AUTO, BLOCKS, COSINE, EUCLIDEAN, Floats, Model
 
 FENCE = 4.0
@@ -22,13 +22,13 @@ SMALLEST_RANGE = 1e-100
 @inlined
 def observe(model: Model) -> None:
     """Add `model.vector` to the current block's extremes. NaN is passed over."""
-    status, width = model.status[0], len(model.vector)
+    status, width = model.status[0], len(model.query)
     if status.vectors == status.block_end:
         status.block = (status.block + 1) % BLOCKS
         status.block_end += min(2 + status.vectors // BLOCKS, LONGEST_BLOCK)
-        for j in range(width):
-            model.extremes[status.block, 0, j] = math.inf
-            model.extremes[status.block, 1, j] = -math.inf
+        for j in range(0, width, LANES):
+            store(model.extremes, status.block * 2 * width + j, splat(math.inf))
+            store(model.extremes, (status.block * 2 + 1) * width + j, splat(-math.inf))
     for j in range(0, width, LANES):
         value, low = load(model.vector, j), status.block * 2 * width + j
         store(model.extremes, low, least(value, load(model.extremes, low)))

@@ -15,7 +15,10 @@ def schedule_next(model: Model) -> None:
     status.surprise_rate = status.surprises / max(status.vectors - status.maintained, 1)
     status.surprises, status.maintained, status.maintained_age = 0, status.vectors, status.age
     longest = LONGEST_INTERVAL * max(model.rules[0].capacity, 256)
-    status.due = status.vectors + min(1 + status.vectors // 4, longest)
+    # A long horizon's clusters move slowly, so while none changes they are left twice as long.
+    patience = 2 if status.calm and status.weight > 2 * longest else 1
+    status.due = status.vectors + min(1 + status.vectors // 4, patience * longest)
+    status.due_age = status.age + patience * LONGEST_AGE
 
 
 @inlined
@@ -31,4 +34,4 @@ def count_surprise(model: Model) -> None:
 @inlined
 def is_due(model: Model) -> bool:
     status = model.status[0]
-    return bool(status.vectors >= status.due or status.age >= status.maintained_age + LONGEST_AGE)
+    return bool(status.vectors >= status.due or status.age >= status.due_age)

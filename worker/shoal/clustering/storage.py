@@ -14,8 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal.clustering.identity import REMEMBERED, Memory
-from shoal.clustering.model import BLOCKS, COSINE, Model, empty_model
-from shoal.clustering.search import rebuild_index
+from shoal.clustering.lanes import LANES
+from shoal.clustering.model import ADAPTIVE, BLOCKS, COSINE, Model, Records, Singles, empty_model
+from shoal.clustering.scaling import SMALLEST_RANGE
+from shoal.clustering.search import FARTHEST, rebuild_index
 from shoal.clustering.settings import (
     MAX_DIMENSIONS,
     MAX_MAGNITUDE,
@@ -56,6 +58,12 @@ def _arrays(model: Model) -> list[NDArray[Any]]:
     ]
 
 
+def _lagging(model: Model) -> NDArray[np.intp]:
+    """The positions in `model.points` that may be behind their means, and so cannot be rebuilt."""
+    slots = np.maximum(model.status["behind"][0], 0)
+    return np.add.outer(slots * len(model.query), np.arange(model.rules["dimensions"][0]))
+
+
 def _memory_type(dimensions: int) -> np.dtype[Any]:
     fields = [("id", "<i8"), ("first_seen", "<f8"), ("radius", "<f8")]
     return np.dtype([*fields, ("center", "<f8", (dimensions,))])
@@ -71,8 +79,12 @@ def encode(stored: Stored) -> bytes:
     parts: list[Any] = [_PREFIX.pack(_MAGIC, VERSION, len(header)), header]
     if model and dimensions:
         memories = np.array([tuple(memory) for memory in stored.memories], _memory_type(dimensions))
+        lagging = np.where(model.status["behind"].T < 0, 0, model.points[_lagging(model)]).astype(
+            "<f4"
+        )
         parts += [
-            np.ascontiguousarray(array).view(np.uint8) for array in (*_arrays(model), memories)
+            np.ascontiguousarray(array).view(np.uint8)
+            for array in (*_arrays(model), lagging, memories)
         ]
     checksum = 0
     for part in parts:
@@ -84,7 +96,7 @@ def _within(values: Any, low: float, high: float) -> bool:
     return bool(np.all((values >= low) & (values <= high)))
 
 
-def _check(model: Model) -> None:
+def _check(model: Model, lagging: Singles, memories: Records) -> None:
     status, micro = model.status[0], model.micro[:-1]
     used, member, capacity = micro["weight"] > 0, micro["cluster"] >= 0, len(micro)
     counts = ("vectors", "stamped", "next_id", "outliers", "missing_readings", "pruned", "unseen")
@@ -95,9 +107,23 @@ def _check(model: Model) -> None:
         and all(_within(status[name], 0, capacity) for name in ("top", "groups"))
         and all(_within(status[name], 0, 1e30) for name in ("age", "discarded", "radius", "weight"))
         and _within(status["block"], 0, BLOCKS - 1)
+        and _within(status["calm"], 0, 1)
+        and _within(status["in_blocks"], 0, model.rules["algorithm"][0] == ADAPTIVE)
+        and all(
+            _within(slots, -1, status["top"] - 1)
+            for slots in (status["behind"], micro["partner"][used])
+        )
+        and _within(np.abs(lagging), 0, 2 * FARTHEST)
+        and len(memories) <= REMEMBERED
+        and _within(memories["id"], 0, status["next_id"] - 1)
+        and all(
+            _within(np.abs(memories[name]), 0, 1e110) for name in ("first_seen", "radius", "center")
+        )
+        and _within(model.stretch, 0.1 / MAX_MAGNITUDE / MAX_DIMENSIONS, 1 / SMALLEST_RANGE)
+        and _within(model.cost, 0, np.inf)
         and _within(status["metric"], 0, COSINE)
         and _within(status["gain"], 1, 1e30)
-        and all(_within(size, 0, 1e250) for size in (*sizes, model.within, model.stretch))
+        and all(_within(size, 0, 1e250) for size in (*sizes, model.within))
         and all(_within(np.abs(place), 0, 2 * MAX_MAGNITUDE) for place in (*places, status["time"]))
         and _within(micro["weight"], 0, 1e30)
         and _within(micro["lumps"], 0, 1 + 1e-9)
@@ -123,9 +149,13 @@ def _decode_model(
     for array in _arrays(model):
         array[...] = np.frombuffer(body, array.dtype, array.size, at).reshape(array.shape)
         at += array.nbytes
-    memories = np.frombuffer(body, _memory_type(dimensions), offset=at)[:REMEMBERED].copy()
-    _check(model)
+    lagging = np.frombuffer(body, "<f4", LANES * dimensions, at).reshape(LANES, dimensions)
+    memories = np.frombuffer(body, _memory_type(dimensions), offset=at + lagging.nbytes).copy()
+    _check(model, lagging, memories)
+    behind = model.status["behind"].copy()
     rebuild_index(model)
+    model.status["behind"] = behind
+    model.points[_lagging(model)[behind[0] >= 0]] = lagging[behind[0] >= 0]
     return model, [Memory(*memory) for memory in memories.tolist()]
 
 

@@ -7,14 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal.clustering.admission import admit
+from shoal.clustering.blocks import ANY, MEMBERS, measure_block, nearest_in_block, stage
 from shoal.clustering.clock import tick
 from shoal.clustering.compiled import helper, inlined, kernel
-from shoal.clustering.lanes import LANES, fma, load, load_some, splat, store, total
+from shoal.clustering.intake import adopt_first_readings, complete, normalise, read, squared_length
+from shoal.clustering.lanes import LANES
 from shoal.clustering.model import ADAPTIVE, AUTO, COSINE, Floats, Model
 from shoal.clustering.results import NOISE, OUTLIER_THRESHOLD
 from shoal.clustering.scaling import is_unit_length, observe, unflatten
 from shoal.clustering.schedule import count_surprise, is_due
-from shoal.clustering.search import FARTHEST, aim, begin_search, nearest, rebuild_index
+from shoal.clustering.search import FARTHEST, aim, nearest, place
+
+ALONE = -1  # in place of a lane: the vector is searched for on its own
 
 
 class Labels(NamedTuple):
@@ -25,82 +29,117 @@ class Labels(NamedTuple):
     scores: Floats
 
 
-@inlined
-def _read(model: Model, rows: Floats, row: int) -> None:
-    dimensions = rows.shape[1]
-    for j in range(0, dimensions, LANES):
-        store(model.vector, j, load_some(rows, row * dimensions + j, dimensions - j))
+class Placing(NamedTuple):
+    slot: int  # the nearest micro-cluster, or -1
+    square: float  # the squared distance to it
+    member: bool  # whether the vector is in that micro-cluster's cluster
+    cluster: int
+    distance: float  # to the nearest micro-cluster that is in a cluster
+    score: float
 
 
 @inlined
-def _squared_length(model: Model) -> float:
-    squares = splat(0.0)
-    for j in range(0, len(model.vector), LANES):
-        squares = fma(load(model.vector, j), load(model.vector, j), squares)
-    return float(total(squares))
+def _prepare(model: Model, rows: Floats, row: int) -> None:
+    read(model, rows, row)
+    if model.status[0].metric == COSINE:
+        normalise(model)
 
 
 @inlined
-def _normalise(model: Model) -> None:
-    length = math.sqrt(_squared_length(model))
-    if length > 0:
-        for j in range(0, len(model.vector), LANES):
-            store(model.vector, j, load(model.vector, j) * splat(1 / length))
+def _stage_rows(model: Model, rows: Floats, row: int, first_lane: int) -> None:
+    for k in range(min(LANES - first_lane, len(rows) - row)):
+        _prepare(model, rows, row + k)
+        aim(model, model.vector, 0)
+        stage(model, first_lane + k, model.query, 0)
+    measure_block(model)
+    model.cursor[0].staged = True
 
 
-@helper
-def _complete(model: Model) -> int:
-    """Fill missing readings from the micro-cluster nearest on the others, and count them."""
-    missing = 0
-    for value in model.vector:
-        missing += math.isnan(value)
-    if missing:
-        closest, least = 0, math.inf
-        for slot in range(model.status[0].top):
-            distance = np.float64(model.vacancy[slot])
-            for j in range(model.rules[0].dimensions):
-                if not math.isnan(model.vector[j]):
-                    distance += ((model.vector[j] - model.mean[slot, j]) * model.stretch[j]) ** 2
-            if distance < least:
-                closest, least = slot, distance
-        for j in range(len(model.vector)):
-            if math.isnan(model.vector[j]):
-                model.vector[j] = model.mean[closest, j]
-    return missing
-
-
-@helper
-def _adopt_first_readings(model: Model) -> None:
-    """A feature's first reading stands in for it in all that was learned without one."""
-    unseen = model.status[0].unseen
-    for j in range(model.rules[0].dimensions):
-        if model.bounds[0, j] == math.inf and not math.isnan(model.vector[j]):
-            model.status[0].unseen -= 1
-            model.bounds[0, j] = model.bounds[1, j] = model.origin[j] = model.vector[j]
-            for slot in range(model.status[0].top):
-                model.mean[slot, j] = model.vector[j]
-    if model.status[0].unseen < unseen:
-        rebuild_index(model)
-
-
-@helper
-def _search_again(model: Model) -> tuple[int, float]:
+@inlined
+def _find(model: Model, lane: int, among: int) -> tuple[int, float]:
+    if lane != ALONE:
+        return nearest_in_block(model, lane, among)
     aim(model, model.vector, 0)
-    begin_search(model)
-    return nearest(model, model.vacancy)
+    return nearest(model, model.outside if among == MEMBERS else model.vacancy)
+
+
+@helper
+def _find_again(model: Model, lane: int, among: int) -> tuple[int, float]:
+    return _find(model, lane, among)
 
 
 @inlined
-def _judge(model: Model, slot: int, distance: float) -> tuple[int, float, float]:
-    """The query's cluster, distance and outlier score, given its nearest micro-cluster."""
-    member = slot >= 0 and model.micro[slot].cluster >= 0
-    if not member:
-        slot, distance = nearest(model, model.outside)
-        if slot < 0:
-            return NOISE, 0.0, 0.0
-    micro, distance = model.micro[slot], math.sqrt(distance)
-    member = (member or model.rules[0].algorithm != ADAPTIVE) and distance <= micro.reach
-    return (micro.cluster if member else NOISE), distance, distance / micro.limit
+def _place_vector(model: Model, lane: int) -> Placing:
+    slot, square = _find(model, lane, ANY)
+    inside = slot >= 0 and model.micro[slot].cluster >= 0
+    host, host_square = (slot, square) if inside else _find_again(model, lane, MEMBERS)
+    if host < 0:
+        return Placing(slot, square, False, NOISE, 0.0, 0.0)
+    micro, distance = model.micro[host], math.sqrt(host_square)
+    # The micro-clusters of `adaptive` tile the space, so one that is noise has its own ground.
+    reached = distance <= micro.reach and (inside or model.rules[0].algorithm != ADAPTIVE)
+    cluster = micro.cluster if reached else NOISE
+    return Placing(slot, square, reached and inside, cluster, distance, distance / micro.limit)
+
+
+@inlined
+def _label(labels: Labels, row: int, placing: Placing) -> None:
+    labels.clusters[row] = placing.cluster
+    labels.distances[row], labels.scores[row] = placing.distance, placing.score
+
+
+@inlined
+def _learn_vector(model: Model, lane: int, gaps: bool) -> Placing:
+    status = model.status[0]
+    if status.unseen:
+        adopt_first_readings(model)
+    if status.metric != COSINE:
+        observe(model)
+    if gaps:
+        missing = complete(model)
+        status.missing_readings += missing
+        lane = ALONE if missing else lane
+    if status.metric == AUTO:
+        status.unit_vectors += is_unit_length(squared_length(model))
+    placing = _place_vector(model, lane if model.cursor[0].staged else ALONE)
+    slot, square = placing.slot, placing.square
+    status.outliers += placing.score > OUTLIER_THRESHOLD
+    if placing.cluster == NOISE:
+        count_surprise(model)
+    if square >= 0.5 * FARTHEST**2 and unflatten(model):
+        model.cursor[0].staged = False
+        slot, square = _find_again(model, ALONE, ANY)
+    model.micro[-1].weight = 0.0
+    admit(model, slot, square, placing.member)
+    return placing
+
+
+@inlined
+def _learn_rows(
+    model: Model, rows: Floats, times: Floats, gaps: bool, start: int, labels: Labels, report: bool
+) -> int:
+    status, rules, cursor = model.status[0], model.rules[0], model.cursor[0]
+    step, growth = 1 / rules.horizon_vectors, math.exp(1 / rules.horizon_vectors)
+    cursor.staged = False
+    for row in range(start, len(rows)):
+        lane = status.vectors & (LANES - 1)
+        if status.in_blocks and not cursor.staged:
+            _stage_rows(model, rows, row, lane)
+        tick(model, times[row] if len(times) else np.float64(status.vectors), step, growth)
+        _prepare(model, rows, row)
+        placing = _learn_vector(model, lane, gaps)
+        if len(labels.clusters):
+            _label(labels, row, placing)
+        status.vectors += 1
+        if lane == LANES - 1 and status.in_blocks:
+            cursor.staged = False
+            for k in range(LANES):
+                if status.behind[k] >= 0:
+                    place(model, status.behind[k])
+                status.behind[k] = -1
+        if is_due(model) or (report and (model.micro[-1].weight > 0 or rules.lists_all)):
+            return row + 1
+    return len(rows)
 
 
 @kernel
@@ -111,51 +150,21 @@ def learn_rows(
 
     With `report` it also stops when a cluster has departed, which the last slot then holds.
     """
-    status = model.status[0]
-    growth = math.exp(1 / model.rules[0].horizon_vectors)
-    for row in range(start, len(rows)):
-        tick(model, times[row] if len(times) else np.float64(status.vectors), growth)
-        _read(model, rows, row)
-        if status.metric != COSINE:
-            observe(model)
-        if status.unseen:
-            _adopt_first_readings(model)
-        if gaps:
-            status.missing_readings += _complete(model)
-        if status.metric == COSINE:
-            _normalise(model)
-        elif status.metric == AUTO:
-            status.unit_vectors += is_unit_length(_squared_length(model))
-        aim(model, model.vector, 0)
-        begin_search(model)
-        slot, distance = nearest(model, model.vacancy)
-        cluster, gap, score = _judge(model, slot, distance)
-        status.outliers += score > OUTLIER_THRESHOLD
-        if len(labels.clusters):
-            labels.clusters[row], labels.distances[row], labels.scores[row] = cluster, gap, score
-        if distance >= 0.5 * FARTHEST**2 and unflatten(model):
-            slot, distance = _search_again(model)
-        if cluster == NOISE:
-            count_surprise(model)
-        model.micro[-1].weight = 0.0
-        admit(model, slot, distance, cluster != NOISE and cluster == model.micro[slot].cluster)
-        status.vectors += 1
-        if is_due(model) or (report and (model.micro[-1].weight > 0 or model.rules[0].lists_all)):
-            return row + 1, is_due(model)
-    return len(rows), False
+    # The branches are alike, but in the first the compiler knows the width and drops the loops.
+    if len(model.query) == LANES:
+        return _learn_rows(model, rows, times, gaps, start, labels, report), is_due(model)
+    return _learn_rows(model, rows, times, gaps, start, labels, report), is_due(model)
 
 
 @kernel
 def label_rows(model: Model, rows: Floats, gaps: bool, labels: Labels) -> None:
+    in_blocks = model.status[0].in_blocks or len(model.query) == LANES
     for row in range(len(rows)):
-        _read(model, rows, row)
-        if gaps:
-            _complete(model)
-        if model.status[0].metric == COSINE:
-            _normalise(model)
-        aim(model, model.vector, 0)
-        begin_search(model)
-        slot, distance = nearest(model, model.vacancy)
-        labels.clusters[row], labels.distances[row], labels.scores[row] = _judge(
-            model, slot, distance
-        )
+        lane = row & (LANES - 1) if in_blocks else ALONE
+        if lane == 0:
+            _stage_rows(model, rows, row, lane)
+        if gaps or lane == ALONE:
+            _prepare(model, rows, row)
+            lane = ALONE if gaps and complete(model) else lane
+        _label(labels, row, _place_vector(model, lane))
+    model.cursor[0].staged = False

@@ -10,13 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shoal.clustering.blocks import measure_block, stage
 from shoal.clustering.compiled import helper, inlined
 from shoal.clustering.lanes import (
     LANES,
+    TAG_BITS,
     fma,
     greatest,
     least,
     load,
+    load_one,
     splat,
     store,
     tag,
@@ -26,7 +29,6 @@ from shoal.clustering.lanes import (
 from shoal.clustering.model import Model
 from shoal.clustering.order import select
 from shoal.clustering.plan import NEIGHBOURS, Plan
-from shoal.clustering.search import measure_all_from
 
 LEVEL_UNITS = 3.0  # how much weight a level looks at
 FINEST_UNIT = 256  # a larger pool looks at no smaller a share of the weight than one of this size
@@ -48,23 +50,27 @@ class Terrain(NamedTuple):
 @helper
 def _sort_neighbours(model: Model, plan: Plan) -> None:
     """Insertion-sort every slot into the lists of all others, sixteen lists at a time."""
-    top, scatter, keys, distances = model.status[0].top, plan.singles, plan.keys, model.distances
+    top, width, keys = model.status[0].top, len(model.query), plan.keys
+    scatter, none = plan.singles, splat(np.float32(2 * NO_NEIGHBOUR))
     for slot in range(len(scatter)):
         scatter[slot] = model.vacancy[slot] + (model.micro[slot].scatter if slot < top else 0.0)
-    for at in range(len(keys)):
-        keys[at] = np.inf
-    for slot in range(top):
-        if model.vacancy[slot] == 0:
-            measure_all_from(model, slot)
-            own = splat(scatter[slot] + np.float32(SMALLEST_GAP))
-            for first in range(0, top, LANES):
-                gaps = load(distances, first) + load(scatter, first) + own
-                key = tag(least(gaps, splat(np.float32(2 * NO_NEIGHBOUR))), slot)
-                for rank in range(NEIGHBOURS):
-                    at = first * NEIGHBOURS + rank * LANES
-                    held = load(keys, at)
-                    store(keys, at, least(held, key))
-                    key = greatest(held, key)
+    for first in range(0, top, LANES):
+        for lane in range(LANES):
+            stage(model, lane, model.points, (first + lane) * width)
+        measure_block(model)
+        for lane in range(LANES):
+            model.table[(first + lane) * LANES + lane] = np.inf
+        own = load(scatter, first) + splat(np.float32(SMALLEST_GAP))
+        for rank in range(NEIGHBOURS):
+            store(keys, first * NEIGHBOURS + rank * LANES, none)
+        for slot in range(top):
+            gaps = load(model.table, slot * LANES) + load_one(scatter, slot) + own
+            key = tag(least(gaps, none), load_one(TAG_BITS, slot))
+            for rank in range(NEIGHBOURS):
+                at = first * NEIGHBOURS + rank * LANES
+                held = load(keys, at)
+                store(keys, at, least(held, key))
+                key = greatest(held, key)
     for slot in range(top):
         for rank in range(NEIGHBOURS):
             key = keys[(slot // LANES * NEIGHBOURS + rank) * LANES + slot % LANES]

@@ -43,7 +43,9 @@ JOINS, STAYS, UNDECIDED = range(3)
 def _is_isolated(model: Model, terrain: Terrain, around: Surroundings, ease: float) -> bool:
     """A group of few micro-clusters has no levels to speak of, but may be plainly on its own."""
     dimension = min(tail_dimension(model, terrain), model.rules[0].dimensions)
-    wanted = max(ISOLATION / dimension, 1.0) * around.inner_gap + SMALLEST_ISOLATION * terrain.variance
+    wanted = (
+        max(ISOLATION / dimension, 1.0) * around.inner_gap + SMALLEST_ISOLATION * terrain.variance
+    )
     return bool(around.outer_gap > around.inner_gap + ease * wanted)
 
 
