@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from shoal.clustering.compiled import helper, inlined
-from shoal.clustering.model import ADAPTIVE, AGGLOMERATIVE, LEADER, Model
+from shoal.clustering.model import ADAPTIVE, AGGLOMERATIVE, IDLE_AGE, LEADER, Model
 from shoal.clustering.pool import absorb, discard, found, merge
 from shoal.clustering.search import distance_between, nearest_to_slot, smallest
 
@@ -35,7 +35,7 @@ def pair(model: Model, slot: int) -> None:
 
 
 @inlined
-def _merge_cheapest(model: Model) -> tuple[int, int]:
+def merge_cheapest(model: Model) -> tuple[int, int]:
     """Return the slot that now holds both, and the one that is free."""
     status, renewed = model.status[0], -1
     slack = WARD_SLACK if model.rules[0].algorithm == ADAPTIVE else 1 + 1e-6
@@ -64,7 +64,7 @@ def _found_and_pair(model: Model, nearest: int, distance: float, member: bool) -
     membership = host.cluster, host.group, host.since, host.reach, host.limit
     kept = gone = -1
     if model.status[0].used == model.rules[0].capacity:
-        kept, gone = _merge_cheapest(model)
+        kept, gone = merge_cheapest(model)
     slot = found(model)
     if member and not (departed.weight > 0 and departed.cluster == membership[0]):
         micro, model.outside[slot] = model.micro[slot], 0
@@ -102,7 +102,9 @@ def admit(model: Model, slot: int, distance: float, member: bool) -> None:
     else:
         seeds = status.used < rules.capacity or np.uint64(status.vectors) % FOUNDING_EVERY == 0
         joins = distance <= (0.0 if seeds else LENIENCE * status.radius**2)
-    if joins and slot >= 0:
+    if slot < 0 or status.age - model.micro[slot].last_age > IDLE_AGE:  # as after a jump in time
+        joins = member = False
+    if joins:
         absorb(model, slot, distance)
     elif rules.algorithm == LEADER:
         _found_leader(model)

@@ -57,10 +57,13 @@ def noise_share(model: Model) -> float:
 
 def describe(model: Model, slots: Slots, total: float) -> Cluster:
     micro = model.micro[slots]
-    center, radius, *_ = extent(model, slots)
+    center, radius, scaled_radius, _ = extent(model, slots)
     weight = float(micro["weight"].sum())
-    heaviest = micro["examples"][np.argsort(-micro["weight"], kind="stable")[:EXAMPLES]]
-    rows = [row for row in heaviest.T.ravel().tolist() if row >= 0]
+    remoteness = (scaled_squares(model, model.mean[slots], center) + scaled_radius**2) / micro[
+        "weight"
+    ]
+    typical = micro["examples"][np.argsort(remoteness, kind="stable")[:EXAMPLES]]
+    rows = [row for row in typical.T.ravel().tolist() if row >= 0]
     return Cluster(
         id=int(micro["cluster"][0]),
         center=center.tolist(),

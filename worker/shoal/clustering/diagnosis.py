@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from shoal.clustering.describe import noise_share
-from shoal.clustering.model import ADAPTIVE, LEADER, Model
+from shoal.clustering.model import ADAPTIVE, AGGLOMERATIVE, LEADER, Model
 from shoal.clustering.results import Diagnosis, Problem
 
 SETTLED = 500  # vectors
@@ -31,7 +31,11 @@ def _advise_radius(problem: Problem, sign: str, radius: float) -> Diagnosis:
 
 def diagnose(model: Model, clusters: int) -> Diagnosis | None:
     rules, status = model.rules[0], model.status[0]
-    if status["vectors"] < SETTLED or status["used"] == 0:
+    if (
+        status["vectors"]
+        < max(SETTLED, 4 * rules["capacity"] * (rules["algorithm"] == AGGLOMERATIVE))
+        or status["used"] == 0
+    ):
         return None
     leader, noise, capacity = rules["algorithm"] == LEADER, noise_share(model), rules["capacity"]
     if noise > MOSTLY:

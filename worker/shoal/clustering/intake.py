@@ -3,9 +3,12 @@
 import math
 
 from shoal.clustering.compiled import helper, inlined
-from shoal.clustering.lanes import LANES, greatest, load, load_some, splat, store, total
+from shoal.clustering.lanes import LANES, greatest, load, load_some, splat, store, total, where_less
 from shoal.clustering.model import Floats, Model
+from shoal.clustering.scaling import unflatten
 from shoal.clustering.search import rebuild_index
+
+FILLING = 1000  # vectors
 
 
 @inlined
@@ -33,39 +36,67 @@ def normalise(model: Model) -> None:
 
 
 @helper
+def _closest(model: Model, without_late: bool) -> int:
+    """The slot nearest to the vector on the readings that it has."""
+    width, closest, least = len(model.query), 0, math.inf
+    for slot in range(model.status[0].top):
+        squares = splat(0.0)
+        for j in range(0, width, LANES):
+            step = load(model.vector, j) - load(model.mean, slot * width + j)
+            step = step * load(model.stretch, j)
+            if without_late:
+                step = where_less(load(model.stand_in, j), splat(math.inf), splat(0.0), step)
+            squares = squares + greatest(step * step, splat(0.0))
+        distance = total(squares) + model.vacancy[slot]
+        if distance < least:
+            closest, least = slot, distance
+    return closest
+
+
+@helper
 def complete(model: Model) -> int:
     """Fill missing readings from the micro-cluster nearest on the others, and count them."""
-    width, missing = len(model.query), 0
+    missing = 0
     for value in model.vector:
         missing += math.isnan(value)
     if missing:
-        closest, least = 0, math.inf
-        for slot in range(model.status[0].top):
-            squares = splat(0.0)
-            for j in range(0, width, LANES):
-                step = (load(model.vector, j) - load(model.mean, slot * width + j)) * load(
-                    model.stretch, j
-                )
-                squares = squares + greatest(step * step, splat(0.0))
-            distance = total(squares) + model.vacancy[slot]
-            if distance < least:
-                closest, least = slot, distance
-        for j in range(width):
+        closest = _closest(model, False)
+        for j in range(len(model.vector)):
             if math.isnan(model.vector[j]):
                 model.vector[j] = model.mean[closest, j]
     return missing
 
 
 @helper
+def _replace_stand_ins(model: Model) -> bool:
+    """Give the vector's readings of late features to its cluster, where that has none yet."""
+    closest, replaced = _closest(model, True), False
+    cluster = model.micro[closest].cluster
+    for j in range(model.rules[0].dimensions):
+        value, stand_in = model.vector[j], model.stand_in[j]
+        if model.mean[closest, j] == stand_in and value != stand_in and not math.isnan(value):
+            for slot in range(model.status[0].top):
+                kin = slot == closest or model.micro[slot].cluster == cluster >= 0
+                if kin and model.mean[slot, j] == stand_in:
+                    model.mean[slot, j], replaced = value, True
+    return replaced
+
+
+@helper
 def adopt_first_readings(model: Model) -> None:
-    """A feature's first reading stands in for it in all that was learned without one."""
+    """A feature's first reading stands in for all that was learned without one, for a while."""
     status = model.status[0]
-    unseen = status.unseen
+    unseen, filling = status.unseen, status.vectors < status.filling_until
     for j in range(model.rules[0].dimensions):
         if model.bounds[0, j] == math.inf and not math.isnan(model.vector[j]):
             status.unseen -= 1
             model.bounds[0, j] = model.bounds[1, j] = model.origin[j] = model.vector[j]
             for slot in range(status.top):
                 model.mean[slot, j] = model.vector[j]
-    if status.unseen < unseen:
+            if status.used:
+                model.stand_in[j], status.filling_until = model.vector[j], status.vectors + FILLING
+        elif not filling:
+            model.stand_in[j] = math.nan
+    if (filling and _replace_stand_ins(model)) or status.unseen < unseen:
+        unflatten(model)
         rebuild_index(model)

@@ -1,8 +1,8 @@
 """Clusters for `leader` and `agglomerative`: each established micro-cluster is one.
 
-Stray points give single vectors or, in few dimensions, a crowd of leaders that tile the space
-and weigh about the same. So a leader is established when it has some support and either stands
-apart from its neighbour or clearly outweighs the median of the crowd. Centroids of
+A leader is established when it has some support, clearly outweighs the stray points that its ball
+would catch, and is no mere fringe of a heavier one. Strays may also form a crowd of leaders that
+tile some region and weigh about the same; a member of it must outweigh their median. Centroids of
 `agglomerative` tile every cluster, so for them support is enough.
 """
 
@@ -18,8 +18,10 @@ from shoal.clustering.search import nearest_to_slot
 
 APART = 4.0  # standard deviations; cells that tile a space lie 3.5 apart
 CONTRAST = 3.0
-# Outliers, in radii: of a whole Gaussian however flat, and of a cell near its edge.
-WHOLE_LIMIT, CELL_LIMIT = 4.5, 12.0
+CROWD = 16
+OUTLIER_RADII = 4.5  # which a Gaussian, however flat, passes 7 times in a million
+
+ALONE, TOUCHING, FRINGE = range(3)
 
 
 @kernel
@@ -39,43 +41,62 @@ def merge_overlapping(model: Model) -> bool:
 
 
 @helper
-def _stands_apart(model: Model, slot: int) -> bool:
+def _standing(model: Model, slot: int) -> int:
     rules, micro = model.rules[0], model.micro[slot]
     if micro.lumps == 1:
-        return False
+        return TOUCHING
     other, distance = nearest_to_slot(model, slot)
     if other < 0:
-        return True
+        return ALONE
     own = math.sqrt(micro.scatter / rules.dimensions)
     theirs = math.sqrt(model.micro[other].scatter / rules.dimensions)
     if model.micro[other].weight > CONTRAST * micro.weight:
-        own = max(own, theirs)  # or the tail of a heavy cluster would pass for a tight one
-    return math.sqrt(distance) > APART * own + theirs
+        # The tail of a heavy cluster would pass for a tight one.
+        return ALONE if math.sqrt(distance) > APART * max(own, theirs) + theirs else FRINGE
+    return ALONE if math.sqrt(distance) > APART * own + theirs else TOUCHING
+
+
+@helper
+def _ball_share(model: Model) -> float:
+    """How much of the data's box a leader's ball covers, in the features wider than the ball."""
+    radius, dimensions, log_share = model.rules[0].radius, 0, 0.0
+    for j in range(model.rules[0].dimensions):
+        span = (model.bounds[1, j] - model.bounds[0, j]) * model.stretch[j]
+        if span > 2 * radius:
+            dimensions, log_share = dimensions + 1, log_share + math.log(radius / span)
+    log_ball = dimensions / 2 * math.log(math.pi) - math.lgamma(dimensions / 2 + 1)
+    return math.exp(log_share + log_ball) if dimensions else 0.0
 
 
 @helper
 def group_leaders(model: Model, plan: Plan, support: float) -> None:
     """Give each established micro-cluster a group of its own."""
-    rules, top, crowd, crowded = (
+    rules, status, crowd, standing = (
         model.rules[0],
-        model.status[0].top,
+        model.status[0],
         plan.floats[0],
         plan.integers[0],
     )
-    size = 0
-    for slot in range(top):
-        crowded[slot] = model.micro[slot].weight > 0 and not _stands_apart(model, slot)
-        if crowded[slot] and rules.algorithm == LEADER:
-            crowd[size], size = model.micro[slot].weight, size + 1
-    stray = percentile(crowd, size, 50.0) if size else 0.0
-    for slot in range(top):
-        micro = model.micro[slot]
-        needed = (support + CONTRAST * stray * crowded[slot]) * (
-            TO_STAY if micro.cluster >= 0 else 1
-        )
-        listed = micro.weight >= needed or (rules.lists_all and micro.weight > 0)
-        plan.group[slot] = slot if listed else NOISE
-        radii = (CELL_LIMIT if crowded[slot] else WHOLE_LIMIT) * youth_margin(micro.weight)
-        limit = radii * math.sqrt(micro.scatter) + 1e-9 if micro.lumps < 1 else math.inf
-        plan.reach[slot] = rules.radius if rules.algorithm == LEADER else limit
-        plan.limit[slot] = max(limit, plan.reach[slot])
+    leader, size, strays = rules.algorithm == LEADER, 0, status.discarded
+    for slot in range(status.top):
+        weight = model.micro[slot].weight
+        standing[slot] = _standing(model, slot) if weight > 0 else ALONE
+        if standing[slot] != ALONE:
+            crowd[size], size = weight, size + 1
+        strays += weight if standing[slot] != ALONE or weight < support else 0.0
+    caught = strays * _ball_share(model) if leader else 0.0
+    usual = max(caught, percentile(crowd, size, 50.0)) if leader and size > CROWD else caught
+
+    for slot in range(status.top):
+        micro, alone = model.micro[slot], standing[slot] == ALONE
+        needed = support + CONTRAST * (caught if alone else usual)
+        listed = micro.weight >= (TO_STAY * needed if micro.cluster >= 0 else needed)
+        if leader and standing[slot] == FRINGE and micro.cluster < 0:
+            listed = False
+        plan.group[slot] = slot if listed or (rules.lists_all and micro.weight > 0) else NOISE
+        # One cell of many says little of where their cluster ends, the less in few dimensions.
+        radii = OUTLIER_RADII if alone else OUTLIER_RADII * (1 + 16 / rules.dimensions)
+        limit = radii * youth_margin(micro.weight) * math.sqrt(micro.scatter) + 1e-9
+        known = micro.lumps < 1 and (leader or status.weight > 2 * support * status.used)
+        plan.limit[slot] = max(limit, rules.radius * leader) if known else math.inf
+        plan.reach[slot] = rules.radius if leader else plan.limit[slot]

@@ -23,6 +23,7 @@ AUTO, EUCLIDEAN, COSINE = range(3)
 TILE = 4 * LANES  # slots searched side by side
 NARROW = 2 * LANES  # up to this many dimensions, the tiles hold them all
 EXAMPLES = 3
+IDLE_AGE = 2.5  # horizons without a vector, after which a micro-cluster is dropped
 BLOCKS = 16  # recent blocks of vectors whose extremes give the range
 STAMPS = 8  # recent timestamps that must agree on a jump
 
@@ -60,6 +61,7 @@ STATUS = np.dtype(
         ("pruned", "<i8"),
         ("next_id", "<i8"),
         ("unseen", "<i8"),  # features that have had no reading yet
+        ("filling_until", "<i8"),  # the vector count up to which stand-ins are replaced
         ("groups", "<i8"),
         ("used", "<i8"),
         ("top", "<i8"),  # no slot from here on has ever been used
@@ -120,6 +122,7 @@ class Model(NamedTuple):
     stretch: Floats  # scaled = (value - origin) * stretch
     bounds: Floats  # the remembered low and high of each feature
     extremes: Floats  # the low and high of each recent block
+    stand_in: Floats  # for a feature whose readings began late: its first, or else NaN
     within: Floats  # each feature's share of the scatter, in the input's units
 
     # The search index and scratch space, which are rebuilt rather than stored.
@@ -193,6 +196,7 @@ def empty_model(settings: ClusteringSettings, dimensions: int) -> Model:
         stretch=aligned(width, np.float64, 1),
         bounds=aligned((2, width), np.float64, np.inf),
         extremes=aligned((BLOCKS, 2, width), np.float64, np.inf),
+        stand_in=aligned(width, np.float64, np.nan),
         within=aligned(width, np.float64),
         points=aligned(slots * width, np.float32),
         tiles=aligned(slots * _tiled(dimensions), np.float32),

@@ -65,4 +65,4 @@ def empty_plan(model: Model) -> Plan:
 @inlined
 def youth_margin(weight: float) -> float:
     """A cluster of few vectors has not yet shown how far its members may lie."""
-    return 1 + 20 / weight
+    return 1 + 40 / weight

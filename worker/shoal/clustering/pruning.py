@@ -1,13 +1,12 @@
 """What a plan leaves out: faded clusters, unproven newcomers, and the percentile cut."""
 
 from shoal.clustering.compiled import helper
-from shoal.clustering.model import ADAPTIVE, Model
+from shoal.clustering.model import ADAPTIVE, IDLE_AGE, LEADER, Model
 from shoal.clustering.order import percentile
 from shoal.clustering.plan import DROPPED, Plan
 from shoal.clustering.results import NOISE
 
 FADED = 1 / 3  # of the peak weight, which a cluster reaches 2.2 horizons after its last vector
-IDLE_AGE = 2.5  # horizons
 PROVEN = 25.0
 MORE_THAN_STRAY = 2.0
 GRACE = 0.25  # of the vectors in a horizon
@@ -45,8 +44,8 @@ def cut(model: Model, plan: Plan) -> None:
         if model.micro[slot].weight > 0:
             weights[size], size = model.micro[slot].weight, size + 1
     threshold = percentile(weights, size, rules.percentile)
-    # Until it is full, the pool of `adaptive` is a plain sample, with nothing lighter than usual.
-    sampling = rules.algorithm == ADAPTIVE and status.used < rules.capacity
+    # Until it is full, any pool but a leader's is a plain sample, with nothing lighter than usual.
+    sampling = rules.algorithm != LEADER and status.used < rules.capacity
     for slot in range(status.top):
         micro = model.micro[slot]
         if micro.weight == 0 or plan.group[slot] == DROPPED:

@@ -7,12 +7,16 @@ LONGEST_AGE = 0.25  # horizons
 LONGEST_INTERVAL = 10  # vectors per slot, so that a large pool spends no greater a share on it
 SHORTEST_INTERVAL = 100  # vectors, once the warm-up is over
 SURPRISES = 10
+HABIT = 2000  # vectors that it takes for a share of noise to become the usual one
 
 
 @helper
 def schedule_next(model: Model) -> None:
     status = model.status[0]
-    status.surprise_rate = status.surprises / max(status.vectors - status.maintained, 1)
+    interval = status.vectors - status.maintained
+    status.surprise_rate += (status.surprises - status.surprise_rate * interval) / (
+        interval + HABIT
+    )
     status.surprises, status.maintained, status.maintained_age = 0, status.vectors, status.age
     longest = LONGEST_INTERVAL * max(model.rules[0].capacity, 256)
     # A long horizon's clusters move slowly, so while none changes they are left twice as long.

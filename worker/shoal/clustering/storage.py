@@ -49,7 +49,14 @@ class Stored(NamedTuple):
 
 def _arrays(model: Model) -> list[NDArray[Any]]:
     dimensions = model.rules["dimensions"][0]
-    per_feature = (model.origin, model.stretch, model.bounds, model.within, model.extremes)
+    per_feature = (
+        model.origin,
+        model.stretch,
+        model.bounds,
+        model.stand_in,
+        model.within,
+        model.extremes,
+    )
     return [
         model.status,
         model.micro[:-1],

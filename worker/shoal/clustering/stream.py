@@ -91,7 +91,7 @@ def _label(labels: Labels, row: int, placing: Placing) -> None:
 @inlined
 def _learn_vector(model: Model, lane: int, gaps: bool) -> Placing:
     status = model.status[0]
-    if status.unseen:
+    if status.unseen or status.vectors < status.filling_until:
         adopt_first_readings(model)
     if status.metric != COSINE:
         observe(model)

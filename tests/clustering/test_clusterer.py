@@ -1,0 +1,120 @@
+"""The library's door: what it takes, what it refuses, and how it is stored."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from shoal import Clusterer
+from shoal.errors import InputError, SettingsError, StateError
+from tests.clustering.streams import A, B, around, ids, spaced
+
+
+@pytest.fixture
+def model():
+    return Clusterer().partial_fit(around([A, B], 500))
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"horizon": 0},
+        {"horizon": "soon"},
+        {"horizon": True},
+        {"radius": float("nan")},
+        {"cut_percentile": 101},
+        {"capacity": 1},
+        {"horizen": 5},
+    ],
+    ids=str,
+)
+def test_an_impossible_setting_is_named(setting):
+    with pytest.raises(SettingsError, match=next(iter(setting))):
+        Clusterer(**setting)
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ([[1, 2], [1, np.nan]], r"X\[1, 1\] is nan"),
+        ([[1, 2], [np.inf, 1]], r"X\[1, 0\] is inf"),
+        ([[1e200, 1]], "within"),
+        ([[1, None]], "is nan"),
+        ([[1, 2, 3]], "3 dimensions, and the model has 2"),
+        ([[1, 2], [1]], "all of one length"),
+        ([["a", "b"]], "numbers"),
+        ([[1j, 2]], "real numbers"),
+        ([1, 2], "one row per vector"),
+        (np.ma.masked_all((1, 2)), "most of its readings"),
+    ],
+)
+def test_a_bad_batch_is_refused_whole(model, rows, cause):
+    before = model.to_bytes()
+    for call in (model.partial_fit, model.predict):
+        with pytest.raises(InputError, match=cause):
+            call(rows)
+    assert model.to_bytes() == before
+
+
+def test_any_array_of_the_same_numbers_gives_the_same_model():
+    rows = np.round(around([A, B], 300) * 10) + 100
+    frozen = rows.copy()
+    frozen.flags.writeable = False
+    forms = [
+        rows.tolist(),
+        rows.astype(">f4"),
+        rows.astype(np.int16),
+        np.asfortranarray(rows),
+        frozen,
+    ]
+    assert len({Clusterer().partial_fit(form).to_bytes() for form in [rows, *forms]}) == 1
+
+
+def test_a_new_model_knows_nothing():
+    assert Clusterer().partial_fit([]).predict([[1, 2]]).tolist() == [-1]
+
+
+def test_settling_finds_a_cluster_in_the_last_rows(model):
+    model.partial_fit(around([[5, 40]], 15))
+    assert [change.kind for change in model.settle()] == ["born"]
+
+
+def test_a_horizon_can_change_on_restore_but_not_the_capacity(model):
+    restored = Clusterer.from_bytes(model.to_bytes(), horizon=100)
+    assert ids(restored) == ids(model)
+    clusters = restored.partial_fit(around([A, B], 1000)).snapshot().clusters
+    assert sum(cluster.weight for cluster in clusters) < 110
+    with pytest.raises(StateError, match=r"clustering\.capacity is 64.* 256"):
+        Clusterer.from_bytes(model.to_bytes(), capacity=64)
+
+
+def test_damaged_bytes_are_refused(model):
+    data = model.to_bytes()
+    flipped = [
+        data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :] for at in range(0, len(data), 997)
+    ]
+    for damaged in [b"", data[:-1], data[:100], data + b"\0", *flipped]:
+        with pytest.raises(StateError):
+            Clusterer.from_bytes(damaged)
+
+
+def test_one_more_wide_vector_changes_little_of_the_bytes():
+    rows = around(spaced(5, 1536, 1), 1001, sigma=0.05)
+    model = Clusterer().partial_fit(rows[:1000])
+    before, after = model.to_bytes(), model.partial_fit(rows[1000:]).to_bytes()
+    changed = np.frombuffer(before, np.uint8) != np.frombuffer(after, np.uint8)
+    assert 0 < changed.sum() < len(before) / 50
+
+
+def test_the_library_needs_no_kafka_and_no_writable_cache(tmp_path):
+    (tmp_path / "file").touch()
+    program = """
+import sys, numpy, shoal
+from shoal.clustering.rows import count_unfit
+assert shoal.Clusterer().vectors == 0 and count_unfit(numpy.array([1, numpy.nan])) == 1
+assert "confluent_kafka" not in sys.modules
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "file" / "cache")}
+    assert subprocess.run([sys.executable, "-c", program], env=environment).returncode == 0
