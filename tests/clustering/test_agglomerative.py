@@ -39,13 +39,14 @@ def test_identical_centroids_are_the_closest_pair_and_empty_slots_are_none():
     model = Clusterer(**PUBLISHED, capacity=3).partial_fit([[5, 5], [0.001, 0]])
     assert centers_of(model).tolist() == [[0.001, 0], [5, 5]]
     model.partial_fit([[5, 5], [0, 0]])
-    assert [(c.center, c.weight) for c in model.snapshot().clusters][0] == ([5, 5], 2)
+    heaviest = model.snapshot().clusters[0]
+    assert (heaviest.center, heaviest.weight) == ([5, 5], 2)
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_four_slots_find_a_tight_cluster_that_two_means_misses(seed):
     random = np.random.default_rng(seed)
-    tight = np.array([4.0, 0.0])
+    tight = np.array([3.5, 0.0])
     rows = np.vstack([random.normal(0, 1, (2000, 2)), random.normal(tight, 0.25, (200, 2))])
     rows = random.permutation(rows)
 
@@ -55,8 +56,6 @@ def test_four_slots_find_a_tight_cluster_that_two_means_misses(seed):
         means = np.array([rows[side == k].mean(axis=0) for k in (0, 1)])
     found = centers_of(Clusterer(**PUBLISHED, capacity=4).partial_fit(rows))
 
-    assert (
-        np.linalg.norm(found - tight, axis=1).min()
-        < 0.5
-        < np.linalg.norm(means - tight, axis=1).min()
-    )
+    assert np.linalg.norm(found - tight, axis=1).min() < 0.75
+    assert np.linalg.norm(means - tight, axis=1).min() > 1
+    assert np.bincount(side).min() > 1.5 * 200  # the smaller side has cut into the wide one

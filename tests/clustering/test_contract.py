@@ -12,7 +12,12 @@ from shoal import Clusterer
 from tests.clustering.streams import ALGORITHMS, A, B, C, around, ids, labelled, spaced
 
 pytestmark = pytest.mark.parametrize("algorithm", ALGORITHMS)
-quickly = settings(max_examples=40, deadline=None, derandomize=True, database=None)
+quickly = settings(
+    max_examples=40,
+    deadline=None,
+    derandomize=True,
+    database=None,
+)
 
 
 @st.composite
@@ -26,6 +31,7 @@ def cases(draw):
         rows = rows[np.argsort(rows[:, 0])]
     if draw(st.booleans()):
         rows[: count // 2, -1] = 7.0
+    rows[draw(st.integers(0, count)) :] *= draw(st.sampled_from([1, 1, 0, 1e-200, 1e-99, 1e98]))
     if draw(st.booleans()):
         rows[random.integers(count), 0] = draw(st.sampled_from([1e30, -1e100]))
     if width > 1 and draw(st.booleans()):
@@ -89,7 +95,7 @@ def test_events_replay_to_the_snapshot_and_all_figures_are_sound(algorithm, case
             assert {example.offset for example in cluster.examples} <= held
             alive ^= {cluster.id}
             ever.add(cluster.id)
-        snapshot = model.snapshot()
+        snapshot = Clusterer.from_bytes(model.to_bytes()).snapshot()
         assert ids(model) == sorted(alive)
         assert np.isfinite([learned.distances, learned.scores]).all()
         assert snapshot.noise_share + sum(c.share for c in snapshot.clusters) == pytest.approx(1)

@@ -95,7 +95,7 @@ def group_leaders(model: Model, plan: Plan, support: float) -> None:
             listed = False
         plan.group[slot] = slot if listed or (rules.lists_all and micro.weight > 0) else NOISE
         # One cell of many says little of where their cluster ends, the less in few dimensions.
-        radii = OUTLIER_RADII if alone else OUTLIER_RADII * (1 + 16 / rules.dimensions)
+        radii = OUTLIER_RADII if alone else OUTLIER_RADII * (1 + 5 / rules.dimensions) ** 2
         limit = radii * youth_margin(micro.weight) * math.sqrt(micro.scatter) + 1e-9
         known = micro.lumps < 1 and (leader or status.weight > 2 * support * status.used)
         plan.limit[slot] = max(limit, rules.radius * leader) if known else math.inf

@@ -20,6 +20,7 @@ from shoal.clustering.schedule import schedule_next
 from shoal.clustering.search import bounds_pay, distance_between, rebuild_index
 
 SUPPORT = 5.0  # the least weight of a cluster, unless the horizon is under 100 vectors
+FIRST_OUTLIER = 100  # vectors; until then, the clusters themselves are still turning up
 
 
 @kernel
@@ -103,7 +104,8 @@ def conclude(model: Model, plan: Plan, groups: int) -> None:
             model.outside[slot] = math.inf
         else:
             micro.cluster, micro.group, micro.since = plan.ids[group], group, since[group]
-            micro.reach, micro.limit = plan.reach[slot], plan.limit[slot]
+            micro.reach = plan.reach[slot]
+            micro.limit = plan.limit[slot] if status.vectors >= FIRST_OUTLIER else math.inf
             model.outside[slot] = 0
     status.groups = groups
     if model.rules[0].algorithm != LEADER:

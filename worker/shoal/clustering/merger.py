@@ -62,7 +62,7 @@ class Merger(Clusterer):
         if old:
             _inherit(new, old)
             changes = self._expire_missing(old, new)
-        self._model, self._plan = new, None
+        self._model, self._plan, self.dimensions = new, None, len(_origin(new))
         if not (old and old.status["used"][0]):
             changes += self.settle()
         elif changes or _is_due(new, old):
@@ -132,7 +132,7 @@ def _restated(model: Model, number: int, part: Summary, members: dict[int, int])
     rows = micro["examples"]
     micro["examples"] = np.where(rows < 0, -1, rows * MOST_PARTS + number)
     micro["cluster"] = [members.get(id, NOISE) for id in micro["cluster"].tolist()]
-    micro["group"] = NOISE
+    micro["group"] = micro["partner"] = -1
     return micro
 
 

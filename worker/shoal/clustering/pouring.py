@@ -9,12 +9,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shoal.clustering.admission import _merge_cheapest, pair
+from shoal.clustering.admission import merge_cheapest, pair
 from shoal.clustering.compiled import helper, kernel
 from shoal.clustering.model import ADAPTIVE, Floats, Model, Records
 from shoal.clustering.plan import Integers
 from shoal.clustering.pool import found, merge
-from shoal.clustering.search import aim, begin_search, distance_between, nearest, rebuild_index
+from shoal.clustering.search import aim, distance_between, nearest
 
 FITTING = 10  # percentile of the cells' costs of merging, up to which joining one is cheap enough
 
@@ -30,7 +30,6 @@ def _locate(model: Model, means: Floats, slots: Integers, distances: Floats) -> 
     for row in range(len(means)):
         _read(model, means, row)
         aim(model, model.vector, 0)
-        begin_search(model)
         slots[row], distances[row] = nearest(model, model.vacancy)
 
 
@@ -66,7 +65,7 @@ def _add(model: Model, micro: Records, means: Floats, cells: Integers) -> None:
     for row in range(len(micro)):
         if cells[row] < 0:
             if model.status[0].used == model.rules[0].capacity:
-                _merge_cheapest(model)
+                merge_cheapest(model)
             _read(model, means, row)
             slot = found(model)
             model.micro[slot] = micro[row]
@@ -91,16 +90,13 @@ def _alike(old: Model, new: Model) -> bool:
 
 def pour(new: Model, old: Model | None, pools: Sequence[tuple[Records, Floats]]) -> None:
     """Fill an empty pool with micro-clusters and their means, which are in its scale already."""
+    new.status["in_blocks"] = False  # these are searched for one at a time
     cells = [_cells(old, new, *pool) for pool in pools]
     slots = np.full(len(new.micro), -1)
     for (micro, means), own in zip(pools, cells, strict=True):
         _gather(new, micro, means, own, slots)
-    rebuild_index(new)
     _pair_all(new)
     for (micro, means), own in zip(pools, cells, strict=True):
-        was_filling = 2 * new.status["used"][0] < new.rules["capacity"][0]
         _add(new, micro, means, own)
-        if was_filling:
-            rebuild_index(new)  # for a sketch that suits what is there by now
     _pair_all(new)  # the next round reads the costs
     new.micro["weight"][-1] = 0  # no cluster has departed

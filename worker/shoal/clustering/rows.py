@@ -36,7 +36,9 @@ class Rows:
 
     def __init__(self, given: ArrayLike, dimensions: int | None) -> None:
         self.mask = (
-            given.mask if isinstance(given, np.ma.MaskedArray) and given.mask.any() else None
+            np.asarray(given.mask)
+            if isinstance(given, np.ma.MaskedArray) and given.mask.any()
+            else None
         )
         try:
             self.values = np.asarray(given)

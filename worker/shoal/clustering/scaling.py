@@ -119,7 +119,7 @@ def rescale(model: Model, elapsed: float) -> None:
             model.stretch[j] = 1 / span if rules.by_range else 1.0
         after += model.within[j] * model.stretch[j] ** 2
     if 0 < before < math.inf and 0 < after < math.inf:
-        factor = after / before
-        status.radius *= math.sqrt(factor)
+        factor = min(after / before, 1e60)
+        status.radius = min(status.radius * math.sqrt(factor), 1e15)
         for slot in range(status.top):
             model.micro[slot].scatter = min(model.micro[slot].scatter * factor, 1e30)

@@ -68,7 +68,7 @@ def _arrays(model: Model) -> list[NDArray[Any]]:
 def _lagging(model: Model) -> NDArray[np.intp]:
     """The positions in `model.points` that may be behind their means, and so cannot be rebuilt."""
     slots = np.maximum(model.status["behind"][0], 0)
-    return np.add.outer(slots * len(model.query), np.arange(model.rules["dimensions"][0]))
+    return np.asarray(slots[:, None] * len(model.query) + np.arange(model.rules["dimensions"][0]))
 
 
 def _memory_type(dimensions: int) -> np.dtype[Any]:

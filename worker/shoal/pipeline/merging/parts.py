@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from shoal.clustering.pruning import IDLE_AGE
+from shoal.clustering.model import IDLE_AGE
 from shoal.clustering.results import Example
 from shoal.clustering.summary import Summary
 from shoal.errors import StateError
