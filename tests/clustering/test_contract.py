@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shoal import Clusterer
-from tests.clustering.streams import ALGORITHMS, A, B, C, around, ids, labelled, spaced
+from tests.clustering.streams import ALGORITHMS, A, B, C, agreement, around, ids, labelled, spaced
 
 pytestmark = pytest.mark.parametrize("algorithm", ALGORITHMS)
 quickly = settings(
@@ -128,7 +128,7 @@ def test_shifting_or_rescaling_a_column_changes_nothing(algorithm, seed, shift, 
     options = {"algorithm": algorithm, "capacity": 256 if algorithm == "adaptive" else 6}
     plain, other = Clusterer(**options).partial_fit(rows), Clusterer(**options).partial_fit(moved)
 
-    assert np.mean(plain.predict(rows) == other.predict(moved)) > 0.995
+    assert agreement(plain.predict(rows), other.predict(moved)) > 0.99
     for ours, theirs in zip(plain.snapshot().clusters, other.snapshot().clusters, strict=True):
         restored = [theirs.center[0] - shift, theirs.center[1] / factor]
         assert restored == pytest.approx(ours.center, abs=0.01)

@@ -43,6 +43,8 @@ def diagnose(model: Model, clusters: int) -> Diagnosis | None:
         if leader and status["used"] > 2:
             return _advise_radius("all_noise", sign, _radius_from_gaps(model))
         advice = "try a longer clustering.horizon, or fewer features in input.fields"
+        if rules["algorithm"] == AGGLOMERATIVE:
+            advice = f"try clustering.capacity={max(capacity // 4, 2)}"
         return Diagnosis("all_noise", f"{sign}; {advice}")
     if clusters == 1 and noise < 1 - MOSTLY:
         sign = "all vectors are in one cluster"

@@ -3,7 +3,7 @@
 A leader is established when it has some support, clearly outweighs the stray points that its ball
 would catch, and is no mere fringe of a heavier one. Strays may also form a crowd of leaders that
 tile some region and weigh about the same; a member of it must outweigh their median. Centroids of
-`agglomerative` tile every cluster, so for them support is enough.
+`agglomerative` tile every cluster, so for them half the support is enough.
 """
 
 import math
@@ -89,13 +89,15 @@ def group_leaders(model: Model, plan: Plan, support: float) -> None:
 
     for slot in range(status.top):
         micro, alone = model.micro[slot], standing[slot] == ALONE
-        needed = support + CONTRAST * (caught if alone else usual)
+        needed = support + CONTRAST * (caught if alone else usual) if leader else support / 2
         listed = micro.weight >= (TO_STAY * needed if micro.cluster >= 0 else needed)
         if leader and standing[slot] == FRINGE and micro.cluster < 0:
             listed = False
         plan.group[slot] = slot if listed or (rules.lists_all and micro.weight > 0) else NOISE
         # One cell of many says little of where their cluster ends, the less in few dimensions.
-        radii = OUTLIER_RADII if alone else OUTLIER_RADII * (1 + 5 / rules.dimensions) ** 2
+        radii = (
+            OUTLIER_RADII if alone and leader else OUTLIER_RADII * (1 + 5 / rules.dimensions) ** 2
+        )
         limit = radii * youth_margin(micro.weight) * math.sqrt(micro.scatter) + 1e-9
         known = micro.lumps < 1 and (leader or status.weight > 2 * support * status.used)
         plan.limit[slot] = max(limit, rules.radius * leader) if known else math.inf

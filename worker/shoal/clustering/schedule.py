@@ -1,5 +1,7 @@
 """When maintenance runs: often at first, then four times a horizon, and sooner on a surprise."""
 
+import math
+
 from shoal.clustering.compiled import helper, inlined
 from shoal.clustering.model import Model
 
@@ -31,7 +33,7 @@ def count_surprise(model: Model) -> None:
     status = model.status[0]
     status.surprises += 1
     usual = status.surprise_rate * (status.vectors - status.maintained)
-    if status.surprises > SURPRISES + 2 * usual:
+    if status.surprises > SURPRISES + usual + 4 * math.sqrt(usual):
         status.due = min(status.due, status.maintained + SHORTEST_INTERVAL)
 
 
