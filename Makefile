@@ -25,8 +25,8 @@ fuzz: .venv/installed-dev  ## coverage-guided fuzzing of the decoders and the ch
 	$(BIN)/pip install -q atheris
 	$(BIN)/python -m tests.fuzz $(ARGS)
 
-bench: .venv-bench/installed  ## shoal beside its peers, as ratios per CPU-second
-	.venv-bench/bin/python -m tests.benchmarks $(ARGS)
+bench: .venv/installed-dev .venv-peers/installed  ## shoal beside its peers, as ratios per CPU-second
+	$(BIN)/python -m tests.benchmarks --peers .venv-peers/bin/python $(ARGS)
 
 constraints:  ## pin the newest versions that resolve
 	$(PYTHON) -m venv --clear .cache/resolve
@@ -43,7 +43,7 @@ constraints:  ## pin the newest versions that resolve
 	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
 	touch $@
 
-.venv-bench/installed: pyproject.toml tests/benchmarks/peers.txt
-	$(PYTHON) -m venv .venv-bench
-	.venv-bench/bin/pip install -q -e '.[avro,protobuf]' -r tests/benchmarks/peers.txt
+.venv-peers/installed: tests/benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install -q -r $<
 	touch $@

@@ -1,0 +1,1 @@
+"""shoal beside its peers, per CPU-second. See docs/performance.md."""

@@ -1,0 +1,25 @@
+"""Markdown tables, printed a row at a time."""
+
+
+def heading(title, *columns):
+    print(f"\n## {title}\n")
+    row(*columns)
+    row(*["---"] * len(columns))
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def short(number):
+    """Three digits, as in 12.3M."""
+    for size, suffix in ((1e6, "M"), (1e3, "k")):
+        if number >= size * 0.9995:
+            return f"{number / size:.3g}{suffix}"
+    return f"{number:.3g}"
+
+
+def comparison(case, ours, peer, theirs, target=None):
+    ratio = ours / theirs
+    verdict = "" if target is None else f"{target:g}, {'met' if ratio >= target else '**missed**'}"
+    row(case, short(ours), peer, short(theirs), short(ratio), verdict)

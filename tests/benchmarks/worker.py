@@ -1,0 +1,67 @@
+"""`shoal run` on Apache Kafka, with its default settings, beside other ways to read the topic."""
+
+import numpy as np
+
+from tests.benchmarks.data import gaussians
+from tests.benchmarks.lab import as_json
+from tests.benchmarks.library import learning
+from tests.benchmarks.processes import ask_peer
+from tests.benchmarks.report import comparison, heading
+from tests.benchmarks.schemas import serialized
+
+LOOP = "a MiniBatchKMeans loop"
+PACKED = 1000
+QUIX_RECORDS = 100_000
+
+
+def ours(lab, topic, *settings):
+    return topic.records / lab.work(topic, *settings).cpu_seconds
+
+
+def theirs(lab, job, topic, *arguments, most=None):
+    source = lab.broker.servers, topic.name, min(topic.records, most or topic.records)
+    return ask_peer(lab.peers, "streams", job, *source, *arguments)
+
+
+def narrow_json(lab):
+    values = as_json(gaussians(200_000, 16))
+    topic = lab.topic(values, 2_000_000)
+    case, rate = "JSON, 16", ours(lab, topic)
+    comparison(case, rate, "consuming and decoding alone", theirs(lab, "decode", topic), 0.75)
+    comparison(case, rate, LOOP, theirs(lab, "kmeans", topic, most=1_000_000), 1.5)
+    comparison(case, rate, "Quix Streams, River", theirs(lab, "quix", topic, most=QUIX_RECORDS), 8)
+    labelling = theirs(lab, "quix", topic, lab.new_name(), most=QUIX_RECORDS)
+    rate = ours(lab, topic, "output.assignments=true")
+    comparison(f"{case}, assignments", rate, "Quix Streams, River, labelling", labelling, 6)
+
+
+def wide_json(lab):
+    topic = lab.topic(as_json(gaussians(20_000, 384)), 200_000)
+    comparison("JSON, 384", ours(lab, topic), LOOP, theirs(lab, "kmeans", topic, most=60_000), 2)
+
+
+def raw(lab):
+    rows, form = gaussians(1_000_000, 16).astype(np.float32), "input.format=float32"
+    topic = lab.topic([row.tobytes() for row in rows], 3_000_000)
+    rate = ours(lab, topic, form)
+    comparison("float32, 16", rate, "consuming alone", theirs(lab, "consume", topic), 0.7)
+    topic = lab.topic([pack.tobytes() for pack in rows.reshape(-1, PACKED * 16)], 20_000)
+    rate = PACKED * ours(lab, topic, form, "input.dimensions=16")
+    comparison("packed float32, 16", rate, "`Clusterer` alone", learning(rows), 0.7)
+
+
+def registered(lab):
+    for form, name in (("avro", "Avro"), ("protobuf", "Protobuf")):
+        for dimensions, records in ((16, 600_000), (384, 300_000)):
+            topic = lab.topic(
+                serialized(form, lab.registry, gaussians(10_000, dimensions)), records
+            )
+            rate = ours(lab, topic, f"input.format={form}", f"input.registry.url={lab.registry}")
+            alone = theirs(lab, "deserialize", topic, form, lab.registry, most=30_000)
+            comparison(f"{name}, {dimensions}", rate, "the deserializer alone", alone, 1)
+
+
+def run(lab):
+    heading("Worker", "input", "vectors/s", "beside", "vectors/s", "ratio", "target")
+    for cases in (narrow_json, wide_json, raw, registered):
+        cases(lab)
