@@ -5,12 +5,23 @@ import os
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 
 def ask_peer(python, module, *arguments):
     command = [python, "-m", f"tests.benchmarks.peers.{module}", *map(str, arguments)]
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+
+
+def run_to_end(*arguments):
+    """A `shoal` command's CPU-seconds and peak memory."""
+    with Command(*arguments) as command:
+        megabytes = 0
+        while now := command.peak_megabytes():
+            megabytes = now
+            time.sleep(0.05)
+        return command.cpu_seconds(), megabytes
 
 
 class Command:
@@ -52,4 +63,6 @@ class Command:
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def peak_megabytes(self):
-        return int(re.search(r"VmHWM:\s*(\d+)", (self._proc / "status").read_text())[1]) // 1024
+        """0 once it has ended."""
+        found = re.search(r"VmHWM:\s*(\d+)", (self._proc / "status").read_text())
+        return int(found[1]) // 1024 if found else 0

@@ -1,0 +1,72 @@
+"""The worker's life on Apache Kafka: starting, idling, long backlogs, many partitions, scaling."""
+
+import time
+from contextlib import ExitStack
+
+from tests.benchmarks.data import gaussians
+from tests.benchmarks.lab import RESTORED, as_json
+from tests.benchmarks.report import heading, row, short
+
+IDLE_SECONDS = 10
+BACKLOG = 3_000_000
+
+
+def started(lab, topic, group, **options):
+    began = time.monotonic()
+    with lab.start("run", topic, group, **options) as worker:
+        worker.wait_for_line(RESTORED)
+        return f"{time.monotonic() - began:.1f} s"
+
+
+def idle(lab, topic, group):
+    with lab.start("run", topic, group) as worker:
+        worker.wait_for_line(RESTORED)
+        time.sleep(2)  # past the first snapshots
+        began = worker.cpu_seconds()
+        time.sleep(IDLE_SECONDS)
+        return f"{(worker.cpu_seconds() - began) / IDLE_SECONDS:.1%} of a core"
+
+
+def backlog(lab, case, topic):
+    group, used, megabytes = lab.work(topic)
+    rate = short(topic.records / used)
+    row(f"{short(topic.records)} records, {case}", f"{rate} a CPU-second, {megabytes} MiB")
+    return group
+
+
+def by_the_clock(lab, topic, count):
+    """Records a second. Each worker reads the whole topic, so that no rebalance is timed."""
+    with ExitStack() as stack:
+        workers = {
+            group: stack.enter_context(lab.start("run", topic, group, "output.interval=250ms"))
+            for group in [lab.new_name() for _ in range(count)]
+        }
+        next(iter(workers.values())).wait_for_line(RESTORED)
+        began = time.monotonic()
+        for group, worker in workers.items():
+            lab.wait_for_commit(topic, group, worker)
+        return count * topic.records / (time.monotonic() - began)
+
+
+def run(lab):
+    heading("Operations", "case, with JSON of 16 numbers", "result")
+    values = as_json(gaussians(200_000, 16))
+    short_topic, long_topic = lab.topic(values, BACKLOG // 10), lab.topic(values, BACKLOG)
+    group = backlog(lab, "4 partitions", short_topic)
+    backlog(lab, "4 partitions", long_topic)
+    row("idle, 4 partitions", idle(lab, short_topic, group))
+    row("a start that restores 4 partitions", started(lab, short_topic, group))
+    no_cache = {"NUMBA_CACHE_DIR": str(lab.folder / "no-cache")}
+    row("the first start, which compiles", started(lab, short_topic, group, environment=no_cache))
+
+    wide_topic = lab.topic(values, BACKLOG, partitions=256)
+    group = backlog(lab, "256 partitions", wide_topic)
+    row("idle, 256 partitions", idle(lab, wide_topic, group))
+    row("a start that restores 256 partitions", started(lab, wide_topic, group))
+
+    values[7::100] = [value[:-9] for value in values[7::100]]
+    backlog(lab, "1% of them bad", lab.topic(values, BACKLOG // 2))
+
+    one, two = by_the_clock(lab, long_topic, 1), by_the_clock(lab, long_topic, 2)
+    row("one worker, by the clock", f"{short(one)} a second")
+    row("two workers, by the clock", f"{short(two)} a second, {two / one:.2f} times one")
