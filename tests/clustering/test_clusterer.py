@@ -90,6 +90,13 @@ def test_a_horizon_can_change_on_restore_but_not_the_capacity(model):
         Clusterer.from_bytes(model.to_bytes(), capacity=64)
 
 
+def test_agglomerative_cannot_change_whether_it_lists_every_centroid():
+    stored = Clusterer(algorithm="agglomerative").partial_fit(around([A], 50)).to_bytes()
+    assert Clusterer.from_bytes(stored, cut_percentile=10).settings.cut_percentile == 10
+    with pytest.raises(StateError, match=r"clustering\.cut_percentile"):
+        Clusterer.from_bytes(stored, cut_percentile=0)
+
+
 def test_damaged_bytes_are_refused(model):
     data = model.to_bytes()
     flipped = [

@@ -99,7 +99,7 @@ RULES = np.dtype(
         ("capacity", "i8"),
         ("by_range", "i8"),
         ("protect", "i8"),
-        ("lists_all", "i8"),  # every micro-cluster is a cluster, from its first vector
+        ("lists_all", "i8"),
         ("radius", "f8"),
         ("percentile", "f8"),
         ("horizon_vectors", "f8"),  # infinite unless the horizon is a count
@@ -156,6 +156,11 @@ def aligned(shape: int | tuple[int, ...], dtype: Any, fill: float = 0) -> NDArra
     return array
 
 
+def lists_all(settings: ClusteringSettings) -> bool:
+    """Whether every micro-cluster is a cluster, from its first vector on."""
+    return settings.algorithm == "agglomerative" and settings.cut_percentile == 0
+
+
 def _tiled(dimensions: int) -> int:
     return dimensions if dimensions <= NARROW else max(LANES, dimensions // 16)
 
@@ -169,7 +174,7 @@ def _rules(settings: ClusteringSettings, dimensions: int) -> Records:
         settings.capacity,
         settings.scale == "range",
         settings.protect_established,
-        settings.algorithm == "agglomerative" and settings.cut_percentile == 0,
+        lists_all(settings),
         settings.radius,
         settings.cut_percentile,
         horizon if isinstance(horizon, int) else np.inf,

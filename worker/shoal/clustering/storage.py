@@ -15,7 +15,16 @@ from numpy.typing import NDArray
 
 from shoal.clustering.identity import REMEMBERED, Memory
 from shoal.clustering.lanes import LANES
-from shoal.clustering.model import ADAPTIVE, BLOCKS, COSINE, Model, Records, Singles, empty_model
+from shoal.clustering.model import (
+    ADAPTIVE,
+    BLOCKS,
+    COSINE,
+    Model,
+    Records,
+    Singles,
+    empty_model,
+    lists_all,
+)
 from shoal.clustering.scaling import SMALLEST_RANGE
 from shoal.clustering.search import FARTHEST, rebuild_index
 from shoal.clustering.settings import (
@@ -184,7 +193,8 @@ def decode(data: bytes, changed: dict[str, Any]) -> Stored:
     settings = checked_settings(dict(old) | changed)
     if header.dimensions is None:
         return Stored(settings, header.first_id, None, [])
-    for key in FIXED_SETTINGS:
+    relisted = ["cut_percentile"] if lists_all(old) != lists_all(settings) else []
+    for key in (*FIXED_SETTINGS, *relisted):
         if getattr(old, key) != getattr(settings, key):
             raise StateError(
                 f"clustering.{key} is {getattr(settings, key)}, but the stored model was built "
