@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from shoal import Clusterer
 from shoal.clustering.merger import Merger
@@ -137,3 +139,53 @@ def test_embeddings_keep_their_ids():
     changes = [change for piece in np.split(rows, 10) for change in dealt.deal(piece)]
     assert sorted(told(changes)) == [("born", id) for id in range(6)]
     assert dealt.merger.snapshot().scales is None
+
+
+ODD_ROWS = {
+    "blobs": lambda random, count: random.choice([A, B, C], count) + random.normal(size=(count, 2)),
+    "identical": lambda _, count: np.ones((count, 2)),
+    "constant column": lambda random, count: random.normal(size=(count, 2)) * [1, 0],
+    "unit": lambda random, count: random.choice(np.eye(2), count),
+    "huge": lambda random, count: random.uniform(-1e100, 1e100, (count, 2)),
+    "tiny": lambda random, count: random.normal(size=(count, 2)) * 1e-200,
+    "dead column": lambda random, count: np.ma.array(
+        random.normal(size=(count, 2)), mask=np.tile([False, True], (count, 1))
+    ),
+}
+
+
+@pytest.mark.filterwarnings("error")
+@settings(deadline=None, derandomize=True, max_examples=60)
+@given(
+    st.fixed_dictionaries(
+        {
+            "algorithm": st.sampled_from(["adaptive", "leader", "agglomerative"]),
+            "capacity": st.sampled_from([2, 256]),
+            "horizon": st.sampled_from([1, 200, None]),
+            "cut_percentile": st.sampled_from([0, 45]),
+        }
+    ),
+    st.lists(
+        st.tuples(
+            st.integers(0, 2), st.sampled_from(sorted(ODD_ROWS)), st.sampled_from([0, 1, 400])
+        ),
+        min_size=4,
+        max_size=12,
+    ),
+)
+def test_whatever_the_parts_hold_the_events_add_up_to_the_snapshot(clustering, steps):
+    dealt, alive, seen = Dealt(3, **clustering), set(), set()
+    for number, rows, count in steps:
+        if count:
+            dealt.parts[number].partial_fit(ODD_ROWS[rows](dealt.random, count))
+        else:
+            dealt.parts[number] = Clusterer(**clustering)
+        for kind, id in told(dealt.merge()):
+            assert (id in alive) == (kind in ("merged", "expired"))
+            assert (id in seen) == (kind not in ("born", "split"))
+            alive ^= {id}
+            seen.add(id)
+        picture = dealt.merger.snapshot()
+        assert {cluster.id for cluster in picture.clusters} == alive
+        assert all(np.isfinite([*each.center, each.radius]).all() for each in picture.clusters)
+        assert Merger.from_bytes(dealt.merger.to_bytes()).snapshot() == picture

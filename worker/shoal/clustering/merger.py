@@ -22,8 +22,8 @@ from shoal.clustering.settings import ClusteringSettings
 from shoal.clustering.summary import Summary
 
 MOST_PARTS = 1 << 16  # an example is known as `row * MOST_PARTS + part`
-LEAST_CAPACITY = 256
-LONGEST_INTERVAL = 3  # vectors per slot, between two regroupings
+LEAST_CAPACITY = 512  # in fewer slots, pooled noise swallows a cluster that has only just begun
+LONGEST_INTERVAL = 1.5  # vectors per slot, between two regroupings
 PROVEN_RANGE = 100  # vectors; among fewer, a wild value cannot be told
 
 Members = dict[int, dict[int, int]]  # part -> its cluster's id -> the merged cluster's id
