@@ -11,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 from confluent_kafka import ConsumerGroupTopicPartitions
 
-from tests.benchmarks.processes import Command
+from tests.benchmarks.processes import Command, ask_peer
 from tests.broker import Broker
 from tests.broker.topics import create_topic, producer, wait_until
 from tests.schema_registry import StandInRegistry
@@ -70,6 +70,8 @@ class Lab(ExitStack):
             for value in islice(values, share):
                 client.produce(name, value, None, partition)
         assert client.flush(60) == 0
+        # The first reader of fresh pages pays more to the kernel than later ones.
+        ask_peer(self.peers, "streams", "consume", self.broker.servers, name, share * partitions)
         return Topic(name, share * partitions)
 
     def start(self, command, topic, group, *settings, **options):

@@ -97,6 +97,13 @@ def test_avro_arrays_of_any_kind_length_and_blocking(server, client, items):
     assert batch.kept(0) == batch.kept(4) == {"note": "hi"}
 
 
+def test_floats_doubles_and_bad_records_may_share_a_batch(server, client):
+    narrow = avro(client, {"v": [1, 2]}, v={"type": "array", "items": "float"})
+    wide = avro(client, {"v": [0.1, 4]}, v=FLOATS)
+    batch = decode(server, "avro", [narrow, b"bad", wide, narrow], Shape(2, "v"))
+    assert batch.vectors.tolist() == [[1, 2], [0.1, 4], [1, 2]]
+
+
 def test_optional_protobuf_numbers_tell_zero_from_absent(server, client):
     values = [protobuf(client, x=1, y=y, mode="BUSY") for y in (2, 0, None)]
     batch = decode(server, "protobuf", values, Shape(2, fields=("x", "y")), "input.keep=mode")

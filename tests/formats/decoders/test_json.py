@@ -81,6 +81,22 @@ def test_rejects_and_leaves_the_neighbours_alone(shape, value, reason):
     assert batch.vectors.tolist() == [[1, 2, 3][: shape.dimensions]] * 2
 
 
+@pytest.mark.parametrize(
+    "pair",
+    [
+        (b"[1]", b"[2,3,4]"),
+        (b"[1,2", b"[3,4]]"),
+        (b"[1,2,1e200,3]", b"[]"),
+        (b"1,[2]", b"[3],4"),
+        (b"[1],2]", b"[[3,4]"),
+        (b'["]', b'["]'),
+    ],
+)
+def test_bad_records_do_not_make_up_for_each_other(pair):
+    batch = decode([GOOD[BARE], *pair], BARE)
+    assert (batch.vectors.tolist(), sorted(batch.rejects)) == ([[1, 2]], [1, 2])
+
+
 @pytest.mark.parametrize("shape", [AT_PATH, NAMED])
 def test_nesting_is_allowed_up_to_the_limit(shape):
     values = [b'{"b":%b,%b' % (nested(MAX_NESTING - less), GOOD[shape][1:]) for less in (1, 0)]

@@ -5,13 +5,12 @@ from io import BytesIO
 from typing import Any
 
 import fastavro
-import numpy as np
 
-from shoal.formats.decoders.registered import Parser, Schema, Shortcut
+from shoal.formats.decoders.registered import HEADER_BYTES, Parser, Schema, Shortcut
 from shoal.formats.records import BadRecordError
 from shoal.formats.shape import Shape
 
-_DTYPES: dict[str, np.dtype[Any]] = {"float": np.dtype("<f4"), "double": np.dtype("<f8")}
+_WIDTHS = {"float": 4, "double": 8}
 
 
 def compile_schema(schema: Schema) -> Any:
@@ -53,27 +52,26 @@ def shortcut_for(schema: Schema, shape: Shape, extras: tuple[str, ...]) -> Short
         return None
     branches = field["type"] if isinstance(field["type"], list) else [field["type"]]
     arrays = [kind for kind in branches if isinstance(kind, dict) and kind["type"] == "array"]
-    if not arrays or (dtype := _DTYPES.get(str(arrays[0]["items"]))) is None:
+    if not arrays or (width := _WIDTHS.get(str(arrays[0]["items"]))) is None:
         return None
     if any(kind not in ("null", arrays[0]) for kind in branches):
         return None
     fastavro.schemaless_writer(stream := BytesIO(), "long", shape.dimensions)
     length = stream.getvalue()
     arrays[0].clear()
-    size = len(length) + shape.dimensions * dtype.itemsize + 1
+    size = len(length) + shape.dimensions * width + 1
     arrays[0].update(type="fixed", name="shoal.OneBlock", size=size)
     field.pop("default", None)
     parse = parser_for(schema._replace(text=json.dumps(record)))
 
-    def read(payload: bytes) -> tuple[bytes, Any] | None:
+    def read(value: bytes) -> tuple[bytes, Any] | None:
         try:
-            document = parse(payload)
+            document = parse(value[HEADER_BYTES:])
         except BadRecordError:
             return None
         block = document.pop(shape.vector)
         if not block or not block.startswith(length) or block[-1]:
             return None
-        numbers = np.frombuffer(block, dtype, shape.dimensions, len(length))
-        return numbers.astype(np.float64).tobytes(), document
+        return block[len(length) : -1], document
 
     return read

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from shoal.config import InputSettings
 from shoal.formats.batch import Batch, Rejects, screen, without_rejects, wrong_dimensions
@@ -54,7 +55,7 @@ class Decoder(ABC):
                 documents[position] = document if needs_documents else None
 
         sources = np.delete(np.arange(len(rows)), list(rejects))
-        vectors = np.frombuffer(bytearray().join(rows)).reshape(-1, shape.dimensions)
+        vectors = _joined(rows, len(sources), shape.dimensions)
         batch = Batch(vectors, sources, rejects, kept=lambda at: self._kept(documents[at]))
         if path := self.settings.time:
             batch = with_times(batch, [lookup(documents[at], path) for at in sources.tolist()])
@@ -62,6 +63,18 @@ class Decoder(ABC):
 
     def _kept(self, document: Any) -> dict[str, Any]:
         return {path: lookup(document, path) for path in self.settings.keep}
+
+
+def _joined(rows: list[Any], count: int, dimensions: int) -> NDArray[np.float64]:
+    """A row is the bytes of float64 or of float32 numbers, or empty for a rejected record."""
+    data, narrow = bytearray().join(rows), 4 * dimensions
+    if len(data) == count * narrow:
+        return np.frombuffer(data, "<f4").astype(np.float64).reshape(-1, dimensions)
+    if len(data) != 2 * count * narrow:
+        data = bytearray().join(
+            [np.frombuffer(row, "<f4").astype("<f8") if len(row) == narrow else row for row in rows]
+        )
+    return np.frombuffer(data, "<f8").reshape(-1, dimensions)
 
 
 def with_times(batch: Batch, values: Sequence[object]) -> Batch:

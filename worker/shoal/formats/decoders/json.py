@@ -8,11 +8,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
+import numpy as np
 
-from shoal.formats.batch import Batch
+from shoal.formats.batch import Batch, screen
 from shoal.formats.decoders.base import Decoder
 from shoal.formats.decoders.json_nesting import is_too_deep
-from shoal.formats.decoders.json_shortcuts import arrays_at_path, bare_arrays, named_fields
+from shoal.formats.decoders.json_shortcuts import (
+    arrays_at_path,
+    bare_arrays,
+    named_fields,
+    whole_batch,
+)
 from shoal.formats.decoders.registered import HEADER_BYTES, MAGIC
 from shoal.formats.records import MAX_NESTING, BadRecordError, check_size
 from shoal.formats.shape import Shape
@@ -44,6 +50,8 @@ class JsonDecoder(Decoder):
             rows = named_fields(values, shape, extras, documents)
         elif extras:
             rows = [None] * len(values)
+        elif (vectors := whole_batch(values, shape)) is not None:
+            return screen(Batch(vectors, np.arange(len(values))), shape)
         else:
             rows = bare_arrays(values, shape)
         return self.complete(values, shape, rows, documents)

@@ -1,7 +1,7 @@
 """Fast ways from well-formed JSON to a vector's bytes, which make few Python objects.
 
-Each takes one record at a time, so no record can affect its neighbours, and gives None for a
-record that it has any doubt about. `documents` is filled with the values at the `extras` paths.
+No record can affect its neighbours, and None stands for a record or a batch that a shortcut has any
+doubt about. `documents` is filled with the values at the `extras` paths.
 """
 
 import math
@@ -9,10 +9,13 @@ import struct
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from operator import attrgetter
+from threading import get_ident
 from typing import Any
 
 import msgspec
+import numpy as np
 import simdjson
+from numpy.typing import NDArray
 
 from shoal.formats.decoders.json_nesting import is_plain, is_too_deep
 from shoal.formats.decoders.registered import HEADER_BYTES
@@ -20,8 +23,40 @@ from shoal.formats.paths import lookup, nest
 from shoal.formats.records import MAX_RECORD_BYTES
 from shoal.formats.shape import Shape
 
-_OPEN_ARRAY = ord("[")
+_OPEN_ARRAY, _CLOSE_ARRAY = b"[]"
+_FENCE = 1e200  # beyond any value that may be learned
+_JOINT = b",%a," % _FENCE
+_LONGEST_JOINED = 1024  # bytes; a longer record gains nothing by it
+_MOST_JOINED = 4 << 20
 _DOUBTS = (ValueError, TypeError, LookupError, AttributeError, RuntimeError)
+
+
+def whole_batch(values: Sequence[bytes], shape: Shape) -> NDArray[np.float64] | None:
+    """Bare arrays in one parse, with a number after each that shows whether its length is right."""
+    sizes = np.fromiter(map(len, values), np.intp, len(values))
+    if not len(sizes) or sizes.max() > _LONGEST_JOINED:
+        return None
+    text = _JOINT.join([b"[0", *values, b"0]"])
+    codes = np.frombuffer(text, np.uint8)
+    ends = (sizes + len(_JOINT)).cumsum() + len(b"[0")
+    if (codes[ends - sizes] != _OPEN_ARRAY).any() or (codes[ends - 1] != _CLOSE_ARRAY).any():
+        return None
+    if np.count_nonzero(codes == _OPEN_ARRAY) != len(values) + 1:  # as_buffer would flatten it
+        return None
+    try:
+        document: Any = _parser_of(get_ident()).parse(text)
+        numbers = np.frombuffer(document.as_buffer(of_type="d"))[2:-1]
+        rows = numbers.reshape(len(values), shape.dimensions + 1)
+    except _DOUBTS:
+        return None
+    vectors = rows[:, :-1].copy()
+    return None if (vectors == _FENCE).any() else vectors
+
+
+@lru_cache(maxsize=4)
+def _parser_of(thread: int) -> simdjson.Parser:
+    """Fresh memory for each batch would cost more than the parsing."""
+    return simdjson.Parser(_MOST_JOINED)
 
 
 def bare_arrays(values: Sequence[bytes], shape: Shape) -> list[Any]:

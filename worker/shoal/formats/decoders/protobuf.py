@@ -7,12 +7,11 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
-import numpy as np
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
 
 from shoal.formats.decoders.protobuf_documents import as_document, plan_for
-from shoal.formats.decoders.registered import Parser, Schema, Shortcut
+from shoal.formats.decoders.registered import HEADER_BYTES, Parser, Schema, Shortcut
 from shoal.formats.records import BadRecordError
 from shoal.formats.shape import Shape
 
@@ -66,11 +65,11 @@ def shortcut_for(schema: Schema, shape: Shape, extras: tuple[str, ...]) -> Short
         return None
     message_class, pick = found
     plan = [step for step in plan_for(message_class.DESCRIPTOR) if step[0] in wanted]
-    parse = message_class.FromString
+    parse, start = message_class.FromString, HEADER_BYTES + 1
 
-    def read(payload: bytes) -> tuple[bytes, Any] | None:
+    def read(value: bytes) -> tuple[bytes, Any] | None:
         try:
-            if payload[0] == 0 and (row := pick(message := parse(payload[1:]))):
+            if value[HEADER_BYTES] == 0 and (row := pick(message := parse(value[start:]))):
                 return row, as_document(message, plan) if plan else None
         except _MISFITS:
             pass
@@ -87,16 +86,14 @@ def _array_picker(schema: Schema, shape: Shape) -> tuple[Any, _Pick] | None:
         return None
     if field.type not in (field.TYPE_FLOAT, field.TYPE_DOUBLE):
         return None
-    dtype = np.dtype("<f4" if field.type == field.TYPE_FLOAT else "<f8")
-    field.type, size = field.TYPE_BYTES, shape.dimensions * dtype.itemsize
+    size = shape.dimensions * (4 if field.type == field.TYPE_FLOAT else 8)
+    field.type = field.TYPE_BYTES
     field.ClearField("options")
     changed = schema._replace(text=base64.b64encode(file.SerializeToString()).decode())
 
     def pick(message: Any) -> bytes | None:
         pieces = getattr(message, shape.vector)
-        if len(pieces) == 1 and len(piece := pieces[0]) == size:
-            return np.frombuffer(piece, dtype).astype(np.float64).tobytes()
-        return None
+        return piece if len(pieces) == 1 and len(piece := pieces[0]) == size else None
 
     return compile_schema(changed)((0,)), pick
 

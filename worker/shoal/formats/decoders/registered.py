@@ -14,7 +14,7 @@ MAGIC = b"\0"
 HEADER_BYTES = 5
 
 Parser = Callable[[bytes], Any]
-# A payload's vector as float64 bytes, and a document with the extras; or None, if in any doubt.
+# From a value to its vector's bytes and a document with the extras; or None, if in any doubt.
 Shortcut = Callable[[bytes], tuple[bytes, Any] | None]
 
 
@@ -68,7 +68,7 @@ class RegisteredDecoder(Decoder):
         documents = rows.copy()
         for position, value in enumerate(values):
             shortcut = len(value) <= MAX_RECORD_BYTES and shortcuts.get(value[:HEADER_BYTES])
-            if shortcut and (found := shortcut(value[HEADER_BYTES:])):
+            if shortcut and (found := shortcut(value)):
                 rows[position], documents[position] = found
         return self.complete(values, shape, rows, documents)
 
