@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from shoal.config import InputSettings
-from shoal.errors import InputError
+from shoal.errors import InputError, SettingsError
 from shoal.formats.files import FileOptions, VectorFile, open_rows
 
 VECTORS = [[1.5, 1200.25], [-0.25, 980.0], [12.0, 15000.5]]
@@ -88,6 +88,12 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, saved):
 )
 def test_other_layouts_give_the_same_vectors(read, saved):
     assert read(saved)[1:] == (VECTORS, [])
+
+
+@pytest.mark.parametrize("encoding", ["no-such", "hex", "rot13"])
+def test_an_encoding_that_is_not_for_text_is_named(read, encoding):
+    with pytest.raises(SettingsError, match=f"{encoding} is not a known encoding"):
+        read(CLEAN, FileOptions(encoding=encoding))
 
 
 def test_options_settle_what_the_file_leaves_open(read):
