@@ -54,6 +54,9 @@ def run(lab):
     short_topic, long_topic = lab.topic(values, BACKLOG // 10), lab.topic(values, BACKLOG)
     group = backlog(lab, "4 partitions", short_topic)
     backlog(lab, "4 partitions", long_topic)
+    one, two = by_the_clock(lab, long_topic, 1), by_the_clock(lab, long_topic, 2)
+    row("one worker, by the clock", f"{short(one)} a second")
+    row("two workers, by the clock", f"{short(two)} a second, {two / one:.2f} times one")
     row("idle, 4 partitions", idle(lab, short_topic, group))
     row("a start that restores 4 partitions", started(lab, short_topic, group))
     no_cache = {"NUMBA_CACHE_DIR": str(lab.folder / "no-cache")}
@@ -66,7 +69,3 @@ def run(lab):
 
     values[7::100] = [value[:-9] for value in values[7::100]]
     backlog(lab, "1% of them bad", lab.topic(values, BACKLOG // 2))
-
-    one, two = by_the_clock(lab, long_topic, 1), by_the_clock(lab, long_topic, 2)
-    row("one worker, by the clock", f"{short(one)} a second")
-    row("two workers, by the clock", f"{short(two)} a second, {two / one:.2f} times one")

@@ -127,10 +127,12 @@ class Learner:
     ) -> None:
         keep = self._settings.input.keep
         sources = batch.sources[np.array(rows, np.intp) - first_row].tolist()
-        for row, source in zip(rows, sources, strict=True):
+        by_source = {}  # the rows of a packed record share one
+        for source in set(sources):
             record = records[source]
             fields = shortened(batch.kept(source), MOST_KEPT_IN_EXAMPLE) if keep else {}
-            self.examples[row] = Example(record.offset(), key_text(record.key()), fields)
+            by_source[source] = Example(record.offset(), key_text(record.key()), fields)
+        self.examples.update(zip(rows, map(by_source.__getitem__, sources), strict=True))
 
     def _note_position(self, batch: Batch, records: Records, row: int) -> None:
         self._last_offset = records[int(batch.sources[row])].offset()

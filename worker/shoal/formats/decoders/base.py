@@ -71,10 +71,12 @@ def _joined(rows: list[Any], count: int, dimensions: int) -> NDArray[np.float64]
     if len(data) == count * narrow:
         return np.frombuffer(data, "<f4").astype(np.float64).reshape(-1, dimensions)
     if len(data) != 2 * count * narrow:
-        data = bytearray().join(
-            [np.frombuffer(row, "<f4").astype("<f8") if len(row) == narrow else row for row in rows]
-        )
+        data = bytearray().join([_widened(row) if len(row) == narrow else row for row in rows])
     return np.frombuffer(data, "<f8").reshape(-1, dimensions)
+
+
+def _widened(row: bytes) -> bytes:
+    return np.frombuffer(row, "<f4").astype("<f8").tobytes()
 
 
 def with_times(batch: Batch, values: Sequence[object]) -> Batch:

@@ -18,7 +18,9 @@ from shoal.monitoring.worker import Rebalance
 _FEWEST_RECORDS = 4000
 _MOST_RECORDS = 100_000
 _RECORDS_PER_PARTITION = 400
-_BATCH_BYTES = 16 * 2**20
+_FEWEST_BYTES = 4 * 2**20
+_MOST_BYTES = 16 * 2**20
+_BYTES_PER_PARTITION = 2**18
 
 _DEFAULTS = {
     "session.timeout.ms": 15_000,
@@ -95,7 +97,8 @@ class Source:
     def _resize(self, records: list[Message], partitions: int) -> None:
         if sample := records[:: len(records) // 32 + 1]:
             wanted = max(_FEWEST_RECORDS, _RECORDS_PER_PARTITION * partitions)
-            affordable = _BATCH_BYTES * len(sample) // (sum(map(len, sample)) + 1) + 1
+            room = min(max(_FEWEST_BYTES, _BYTES_PER_PARTITION * partitions), _MOST_BYTES)
+            affordable = room * len(sample) // (sum(map(len, sample)) + 1) + 1
             self._batch_size = min(wanted, affordable, _MOST_RECORDS)
 
     def _assigned(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
