@@ -1,5 +1,6 @@
 """`shoal run` on Apache Kafka, with its default settings, beside other ways to read the topic."""
 
+import msgspec
 import numpy as np
 
 from tests.benchmarks.data import gaussians
@@ -9,6 +10,7 @@ from tests.benchmarks.processes import ask_peer
 from tests.benchmarks.report import comparison, heading
 from tests.benchmarks.schemas import serialized
 
+DECODING = "consuming and decoding alone"
 LOOP = "a MiniBatchKMeans loop"
 PACKED = 1000
 QUIX_RECORDS = 100_000
@@ -27,12 +29,23 @@ def narrow_json(lab):
     values = as_json(gaussians(200_000, 16))
     topic = lab.topic(values, 2_000_000)
     case, rate = "JSON, 16", ours(lab, topic)
-    comparison(case, rate, "consuming and decoding alone", theirs(lab, "decode", topic), 0.75)
+    comparison(case, rate, DECODING, theirs(lab, "decode", topic), 0.75)
     comparison(case, rate, LOOP, theirs(lab, "kmeans", topic, most=1_000_000), 1.5)
     comparison(case, rate, "Quix Streams, River", theirs(lab, "quix", topic, most=QUIX_RECORDS), 8)
     labelling = theirs(lab, "quix", topic, lab.new_name(), most=QUIX_RECORDS)
     rate = ours(lab, topic, "output.assignments=true")
     comparison(f"{case}, assignments", rate, "Quix Streams, River, labelling", labelling, 6)
+
+
+def json_objects(lab):
+    rows, names = gaussians(100_000, 16).round(6).tolist(), [f"f{at}" for at in range(16)]
+    for case, fields in (
+        ("JSON, an id and an array of 16", lambda row: {"vector": row}),
+        ("JSON, an id and 16 named fields", lambda row: dict(zip(names, row, strict=True))),
+    ):
+        values = [msgspec.json.encode({"id": at} | fields(row)) for at, row in enumerate(rows)]
+        topic = lab.topic(values, 1_000_000)
+        comparison(case, ours(lab, topic), DECODING, theirs(lab, "decode", topic), 0.75)
 
 
 def wide_json(lab):
@@ -63,5 +76,5 @@ def registered(lab):
 
 def run(lab):
     heading("Worker", "input", "vectors/s", "beside", "vectors/s", "ratio", "target")
-    for cases in (narrow_json, wide_json, raw, registered):
+    for cases in (narrow_json, json_objects, wide_json, raw, registered):
         cases(lab)

@@ -8,12 +8,22 @@ from hypothesis import strategies as st
 
 from shoal.config import InputSettings
 from shoal.formats.decoders import Decoder, decoder_for
+from shoal.formats.decoders import json as json_decoder
 from shoal.formats.records import MAX_NESTING, MAX_RECORD_BYTES
 from shoal.formats.shape import Shape
 from tests.records import encoded
 
 BARE, AT_PATH, NAMED = Shape(2), Shape(2, "a.v"), Shape(3, fields=("x", "y", "a.z"))
 GOOD = {BARE: b"[1,2]", AT_PATH: b'{"a":{"v":[1,2]}}', NAMED: b'{"x":1,"y":2,"a":{"z":3}}'}
+
+
+@pytest.fixture(autouse=True, scope="module", params=["short", "long"])
+def array_length(request):
+    """Long arrays at a path take another shortcut, which these short ones must also pass."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.param == "long":
+            patch.setattr(json_decoder, "SHORT_ARRAY", 0)
+        yield
 
 
 def decode(values, shape, **options):
@@ -68,6 +78,8 @@ def test_reads(shape, value, vector):
         pytest.param(BARE, b"[1,2]" + b" " * MAX_RECORD_BYTES, "too_large", id="large"),
         (AT_PATH, {"a": {"v": [[1, 2], []]}}, "not_a_number"),
         (AT_PATH, {"a": {"w": [1, 2]}}, "no_vector"),
+        (AT_PATH, {"a": {"v": [1, None]}}, "not_a_number"),
+        (AT_PATH, {"a": {"v": [1, 2, 3]}}, "wrong_dimensions"),
         (NAMED, {"x": 1}, "missing_fields"),
         (NAMED, [1, 2, 3], "missing_fields"),
         (NAMED, {"x": 1, "y": "high", "a": {"z": 3}}, "not_a_number"),

@@ -16,12 +16,14 @@ from shoal.formats.decoders.json_nesting import is_too_deep
 from shoal.formats.decoders.json_shortcuts import (
     arrays_at_path,
     bare_arrays,
-    named_fields,
+    typed_objects,
     whole_batch,
 )
 from shoal.formats.decoders.registered import HEADER_BYTES, MAGIC
 from shoal.formats.records import MAX_NESTING, BadRecordError, check_size
 from shoal.formats.shape import Shape
+
+SHORT_ARRAY = 48  # up to here, an object for each number costs less than simdjson's checks
 
 
 class JsonDecoder(Decoder):
@@ -44,10 +46,10 @@ class JsonDecoder(Decoder):
     def decode(self, values: Sequence[bytes], shape: Shape) -> Batch:
         extras = self.settings.extras
         documents: list[Any] = [None] * len(values)
-        if shape.vector:
+        if shape.vector and shape.dimensions > SHORT_ARRAY:
             rows = arrays_at_path(values, shape, extras, documents)
-        elif shape.fields:
-            rows = named_fields(values, shape, extras, documents)
+        elif shape.vector or shape.fields:
+            rows = typed_objects(values, shape, extras, documents)
         elif extras:
             rows = [None] * len(values)
         elif (vectors := whole_batch(values, shape)) is not None:

@@ -1,6 +1,7 @@
 """How deeply JSON text nests, judged before it is parsed."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -19,6 +20,14 @@ def is_too_deep(text: bytes) -> bool:
     codes = np.frombuffer(_STRING.sub(b"", text), np.uint8) | 0x20  # folds [] onto {}
     steps = (codes == ord("{")).view(np.int8) - (codes == ord("}")).view(np.int8)
     return bool(steps[steps != 0].cumsum(dtype=np.int32).max(initial=0) > MAX_NESTING)
+
+
+def are_all_shallow(texts: Sequence[bytes]) -> bool:
+    """True only if none has enough brackets to be too deep. Far cheaper than asking of each."""
+    codes = np.frombuffer(b"".join(texts), np.uint8) | 0x20
+    ends = np.fromiter(map(len, texts), np.intp, len(texts)).cumsum()
+    opened = np.flatnonzero(codes == _OPEN_OBJECT).searchsorted(ends)
+    return bool(np.diff(opened, prepend=0).max(initial=0) <= MAX_NESTING)
 
 
 def is_plain(text: bytes) -> bool:

@@ -17,7 +17,7 @@ import numpy as np
 import simdjson
 from numpy.typing import NDArray
 
-from shoal.formats.decoders.json_nesting import is_plain, is_too_deep
+from shoal.formats.decoders.json_nesting import are_all_shallow, is_plain, is_too_deep
 from shoal.formats.decoders.registered import HEADER_BYTES
 from shoal.formats.paths import lookup, nest
 from shoal.formats.records import MAX_RECORD_BYTES
@@ -95,44 +95,48 @@ def arrays_at_path(
     return rows
 
 
-def named_fields(
+def typed_objects(
     values: Sequence[bytes], shape: Shape, extras: tuple[str, ...], documents: list[Any]
 ) -> list[Any]:
+    """Named fields, or a short array at a path."""
     rows: list[Any] = [None] * len(values)
-    if not (typed := _typed_reader(shape.fields, extras)):
+    if not (typed := _typed_reader(shape, extras)):
         return rows
     decode, pick = typed
     width = shape.dimensions
     pack = struct.Struct(f"{width}d").pack
+    within_limits = sum(map(len, values)) <= _MOST_JOINED and are_all_shallow(values)
     for position, value in enumerate(values):
         try:
             text = value if value[0] else value[HEADER_BYTES:]
-            if len(value) > MAX_RECORD_BYTES or is_too_deep(text):
+            if not within_limits and (len(value) > MAX_RECORD_BYTES or is_too_deep(text)):
                 continue
             numbers = pick(decode(text))
         except _DOUBTS:
             continue
         if extras:
-            numbers, others = numbers[:width], numbers[width:]
-            documents[position] = dict(zip(extras, others, strict=True))
+            documents[position] = dict(zip(extras, numbers[-len(extras) :], strict=True))
+            numbers = numbers[0] if shape.vector else numbers[:width]
         try:
             rows[position] = pack(*numbers)
         except struct.error:
-            rows[position] = pack(*[math.nan if number is None else number for number in numbers])
+            if shape.fields:
+                rows[position] = pack(*[math.nan if each is None else each for each in numbers])
     return rows
 
 
 @lru_cache(maxsize=64)
 def _typed_reader(
-    fields: tuple[str, ...], extras: tuple[str, ...]
+    shape: Shape, extras: tuple[str, ...]
 ) -> tuple[Callable[[bytes], Any], Callable[[Any], tuple[Any, ...]]] | None:
-    """A decoder that skips all other keys, and a getter of the fields and then the extras."""
-    paths = (*fields, *extras)
+    """A decoder that skips all other keys, and a getter of the numbers and then the extras."""
+    paths = (*(shape.fields or [shape.vector]), *extras)
     parents = {path[:at] for path in paths for at, letter in enumerate(path) if letter == "."}
-    if len(paths) < 2 or not parents.isdisjoint(paths):
+    if (shape.fields and len(paths) < 2) or shape.vector in extras or parents.intersection(paths):
         return None
     attributes: dict[str, str] = {}
-    numeric = set(fields)
+    array = {shape.vector: (tuple[float, ...], ())}
+    leaves = dict.fromkeys(shape.fields, (float | None, None)) or array  # types and defaults
 
     def struct_for(branch: dict[str, Any], above: str) -> Any:
         members: list[Any] = []
@@ -142,7 +146,7 @@ def _typed_reader(
                 members.append((name, struct_for(inner, f"{above}{name}.")))
             else:
                 attributes[inner] = above + name
-                members.append((name, float | None if inner in numeric else Any, None))
+                members.append((name, *leaves.get(inner, (Any, None))))
         keys = {member[0]: key for member, key in zip(members, branch, strict=True)}
         return msgspec.defstruct("Fields", members, rename=keys, kw_only=True, gc=False)
 
@@ -150,6 +154,8 @@ def _typed_reader(
         decoder = msgspec.json.Decoder(struct_for(nest({path: path for path in paths}), ""))
     except (ValueError, RecursionError):  # msgspec takes no key with a quote or a backslash
         return None
+    if shape.fields and not parents and tuple(attributes) == paths:
+        return decoder.decode, msgspec.structs.astuple
     return decoder.decode, attrgetter(*[attributes[path] for path in paths])
 
 
