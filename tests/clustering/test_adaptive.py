@@ -100,6 +100,22 @@ def test_a_feature_that_starts_constant_still_counts():
     assert len(ids(Clusterer().partial_fit(rows))) == 2
 
 
+@pytest.mark.parametrize("count", [1000, 20_000])
+def test_rounded_readings_do_not_shatter(count):
+    random = np.random.default_rng(0)
+    assert len(ids(Clusterer().partial_fit(random.normal(0, 2, (count, 2)).round()))) == 1
+    rows, labels = labelled([A, B, C], count, 0.7)
+    assert score(rows.round(), labels) == (3, pytest.approx(1, abs=0.02))
+    for column in (random.normal(20, 0.1, count).round(1), random.integers(1, 6, count)):
+        with_column = np.column_stack([rows, column]).astype(np.float32)
+        assert score(with_column, labels) == (3, pytest.approx(1, abs=0.02))
+
+
+def test_the_first_clusters_are_born_and_not_split_from_a_lump():
+    changes = Clusterer().learn(around([A, B, C], 1000)).changes
+    assert [change.kind for change in changes] == ["born"] * 3
+
+
 def test_a_few_exact_values_are_as_many_clusters():
     rows, labels = labelled([A, B, C], 3000, 0.0)
     assert score(rows, labels) == (3, 1)

@@ -28,6 +28,8 @@ def cases(draw):
     centers = random.random((draw(st.integers(1, 6)), width))
     rows = labelled(centers, count, draw(st.sampled_from([0, 0.01, 0.2])), 0.05, random)[0]
     if draw(st.booleans()):
+        rows = rows.round(1)
+    if draw(st.booleans()):
         rows = rows[np.argsort(rows[:, 0])]
     if draw(st.booleans()):
         rows[: count // 2, -1] = 7.0

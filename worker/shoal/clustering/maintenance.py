@@ -10,11 +10,12 @@ from shoal.clustering.compiled import helper, kernel
 from shoal.clustering.grouping import group_micro_clusters
 from shoal.clustering.leaders import group_leaders
 from shoal.clustering.lineage import trace
-from shoal.clustering.model import ADAPTIVE, LEADER, NARROW, Model
+from shoal.clustering.model import ADAPTIVE, COSINE, LEADER, NARROW, Model
 from shoal.clustering.plan import DROPPED, Plan
 from shoal.clustering.pool import decay, release
 from shoal.clustering.pruning import cut, review_groups
 from shoal.clustering.results import NOISE
+from shoal.clustering.rounding import find_grids
 from shoal.clustering.scaling import rescale
 from shoal.clustering.schedule import schedule_next
 from shoal.clustering.search import bounds_pay, distance_between, rebuild_index
@@ -30,6 +31,9 @@ def refresh(model: Model) -> None:
     decay(model)
     rescale(model, status.age - status.maintained_age)
     adaptive = model.rules[0].algorithm == ADAPTIVE
+    status.rounded = False
+    if adaptive and status.metric != COSINE:
+        find_grids(model)
     status.in_blocks = adaptive and len(model.query) <= NARROW
     rebuild_index(model)
     status.in_blocks = status.in_blocks or (adaptive and not bounds_pay(model))

@@ -68,6 +68,7 @@ STATUS = np.dtype(
         ("in_blocks", "<i8"),  # whether vectors are searched for sixteen at a time
         ("behind", "<i8", (LANES,)),  # the slots whose points then lag, or -1
         ("calm", "<i8"),  # whether the last maintenance changed no cluster
+        ("rounded", "<i8"),  # whether any feature is on a grid
         ("metric", "<i8"),
         ("unit_vectors", "<i8"),
         ("due", "<i8"),  # the vector count that brings the next maintenance,
@@ -122,6 +123,7 @@ class Model(NamedTuple):
     stretch: Floats  # scaled = (value - origin) * stretch
     bounds: Floats  # the remembered low and high of each feature
     extremes: Floats  # the low and high of each recent block
+    steps: Floats  # the least seen between two readings, and that of the grid or else 0
     stand_in: Floats  # for a feature whose readings began late: its first, or else NaN
     within: Floats  # each feature's share of the scatter, in the input's units
 
@@ -201,6 +203,7 @@ def empty_model(settings: ClusteringSettings, dimensions: int) -> Model:
         stretch=aligned(width, np.float64, 1),
         bounds=aligned((2, width), np.float64, np.inf),
         extremes=aligned((BLOCKS, 2, width), np.float64, np.inf),
+        steps=aligned((2, width), np.float64),
         stand_in=aligned(width, np.float64, np.nan),
         within=aligned(width, np.float64),
         points=aligned(slots * width, np.float32),
@@ -217,6 +220,7 @@ def empty_model(settings: ClusteringSettings, dimensions: int) -> Model:
         ranking=aligned(2 * LANES, np.float32),
         cursor=np.zeros(1, CURSOR),
     )
+    model.steps[0] = np.inf
     model.bounds[1] = model.extremes[:, 1] = -np.inf
     model.micro["cluster"] = model.micro["group"] = -1
     return model

@@ -8,6 +8,7 @@ from shoal.clustering.results import NOISE
 
 FADED = 1 / 3  # of the peak weight, which a cluster reaches 2.2 horizons after its last vector
 PROVEN = 25.0
+FIRST_CLUSTER = 50  # vectors, unless the stream has ended
 MORE_THAN_STRAY = 2.0
 GRACE = 0.25  # of the vectors in a horizon
 
@@ -19,6 +20,7 @@ def review_groups(model: Model, plan: Plan) -> None:
     A few new vectors may be the start of several clusters, or of one that is remembered.
     """
     status, weight, peak, fresh = model.status[0], plan.floats[0], plan.floats[1], plan.floats[2]
+    early = status.maintained < status.vectors < FIRST_CLUSTER and status.groups == 0
     for group in range(status.top):
         weight[group] = peak[group] = fresh[group] = 0.0
     for slot in range(status.top):
@@ -32,7 +34,9 @@ def review_groups(model: Model, plan: Plan) -> None:
             continue
         if weight[group] < FADED * peak[group]:
             plan.group[slot] = DROPPED
-        elif model.rules[0].algorithm == ADAPTIVE and weight[group] < min(PROVEN, 2 * fresh[group]):
+        elif model.rules[0].algorithm == ADAPTIVE and (
+            early or weight[group] < min(PROVEN, 2 * fresh[group])
+        ):
             plan.group[slot] = NOISE
 
 

@@ -62,6 +62,7 @@ def _arrays(model: Model) -> list[NDArray[Any]]:
         model.origin,
         model.stretch,
         model.bounds,
+        model.steps,
         model.stand_in,
         model.within,
         model.extremes,
@@ -136,6 +137,7 @@ def _check(model: Model, lagging: Singles, memories: Records) -> None:
             _within(np.abs(memories[name]), 0, 1e110) for name in ("first_seen", "radius", "center")
         )
         and _within(model.stretch, 0.1 / MAX_MAGNITUDE / MAX_DIMENSIONS, 1 / SMALLEST_RANGE)
+        and _within(model.steps[1], 0, MAX_MAGNITUDE)
         and _within(model.cost, 0, np.inf)
         and _within(status["metric"], 0, COSINE)
         and _within(status["gain"], 1, 1e30)

@@ -14,6 +14,7 @@ from shoal.clustering.intake import adopt_first_readings, complete, normalise, r
 from shoal.clustering.lanes import LANES
 from shoal.clustering.model import ADAPTIVE, AUTO, COSINE, Floats, Model
 from shoal.clustering.results import NOISE, OUTLIER_THRESHOLD
+from shoal.clustering.rounding import unround
 from shoal.clustering.scaling import is_unit_length, observe, unflatten
 from shoal.clustering.schedule import count_surprise, is_due
 from shoal.clustering.search import FARTHEST, aim, nearest, place
@@ -46,9 +47,11 @@ def _prepare(model: Model, rows: Floats, row: int) -> None:
 
 
 @inlined
-def _stage_rows(model: Model, rows: Floats, row: int, first_lane: int) -> None:
+def _stage_rows(model: Model, rows: Floats, row: int, first_lane: int, learning: bool) -> None:
     for k in range(min(LANES - first_lane, len(rows) - row)):
         _prepare(model, rows, row + k)
+        if learning:
+            unround(model, model.status[0].vectors + k)
         aim(model, model.vector, 0)
         stage(model, first_lane + k, model.query, 0)
     measure_block(model)
@@ -95,12 +98,13 @@ def _learn_vector(model: Model, lane: int, gaps: bool) -> Placing:
         adopt_first_readings(model)
     if status.metric != COSINE:
         observe(model)
+    if status.metric == AUTO:
+        status.unit_vectors += is_unit_length(squared_length(model))
+    unround(model, status.vectors)
     if gaps:
         missing = complete(model)
         status.missing_readings += missing
         lane = ALONE if missing else lane
-    if status.metric == AUTO:
-        status.unit_vectors += is_unit_length(squared_length(model))
     placing = _place_vector(model, lane if model.cursor[0].staged else ALONE)
     slot, square = placing.slot, placing.square
     status.outliers += placing.score > OUTLIER_THRESHOLD
@@ -124,7 +128,7 @@ def _learn_rows(
     for row in range(start, len(rows)):
         lane = status.vectors & (LANES - 1)
         if status.in_blocks and not cursor.staged:
-            _stage_rows(model, rows, row, lane)
+            _stage_rows(model, rows, row, lane, True)
         tick(model, times[row] if len(times) else np.float64(status.vectors), step, growth)
         _prepare(model, rows, row)
         placing = _learn_vector(model, lane, gaps)
@@ -162,7 +166,7 @@ def label_rows(model: Model, rows: Floats, gaps: bool, labels: Labels) -> None:
     for row in range(len(rows)):
         lane = row & (LANES - 1) if in_blocks else ALONE
         if lane == 0:
-            _stage_rows(model, rows, row, lane)
+            _stage_rows(model, rows, row, lane, False)
         if gaps or lane == ALONE:
             _prepare(model, rows, row)
             lane = ALONE if gaps and complete(model) else lane
