@@ -116,6 +116,12 @@ def test_the_first_clusters_are_born_and_not_split_from_a_lump():
     assert [change.kind for change in changes] == ["born"] * 3
 
 
+def test_jitter_in_the_last_digit_of_a_constant_is_no_feature():
+    rows, labels = labelled([A, B, C], 5000, 0.3)
+    constant = np.random.default_rng(0).choice([0.3, 0.1 + 0.2], 5000)
+    assert score(np.column_stack([rows, constant]), labels) == (3, pytest.approx(1, abs=0.02))
+
+
 def test_a_few_exact_values_are_as_many_clusters():
     rows, labels = labelled([A, B, C], 3000, 0.0)
     assert score(rows, labels) == (3, 1)
@@ -126,6 +132,21 @@ def test_strays_are_not_clusters(algorithm):
     rows = around([A, B], 3000)
     rows[[500, 1500, 2900]] = [[200, 200], [-300, 40], [5, -90]]
     assert len(ids(Clusterer(algorithm=algorithm, radius=0.6).partial_fit(rows))) == 2
+
+
+def test_a_blob_flattened_to_a_line_is_not_cut_at_chance_gaps():
+    flattening = np.array([0.02, 1])
+    found = [
+        len(
+            ids(
+                Clusterer(scale="none").partial_fit(
+                    around([A, 50 * B], 1000, seed=seed) * flattening
+                )
+            )
+        )
+        for seed in range(30)
+    ]
+    assert found == [2] * 30
 
 
 def test_missing_readings_change_no_cluster():

@@ -54,10 +54,23 @@ def test_wrong_times_neither_erase_the_model_nor_stop_its_decay(rows, shift):
     times[rows] += shift
     model = Clusterer(horizon="100s").partial_fit(stream[:2900], times=times[:2900])
     assert model.learn(stream[2900:3100], times=times[2900:3100]).changes == []
-    assert total_weight(model) == pytest.approx(950, rel=0.06)
+    assert total_weight(model) == pytest.approx(1000, rel=0.07)
     assert total_weight(model.partial_fit(stream[3100:], times=times[3100:])) == pytest.approx(
         1000, rel=0.03
     )
+
+
+@pytest.mark.parametrize("lateness", ["jitter", "backlogs", "skewed clocks"])
+def test_late_records_do_not_age_the_model_again(lateness):
+    random, rows, times = np.random.default_rng(0), around([A, B], 20_000), clock(20_000)
+    times -= {
+        "jitter": random.uniform(0, 100, 20_000),
+        "backlogs": np.maximum(300 - np.arange(20_000) % 1000, 0) / 3,
+        "skewed clocks": np.repeat(random.choice([0, 60, 200], 1000), 20),
+    }[lateness]
+    model = Clusterer(horizon="100s").partial_fit(rows[:8000], times=times[:8000])
+    assert model.learn(rows[8000:], times=times[8000:]).changes == []
+    assert total_weight(model) == pytest.approx(1000, rel=0.15)
 
 
 def test_a_real_gap_is_believed_and_the_clusters_return_after_it():

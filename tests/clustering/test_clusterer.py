@@ -84,7 +84,8 @@ def test_settling_finds_a_cluster_in_the_last_rows(model):
 def test_a_horizon_can_change_on_restore_but_not_the_capacity(model):
     restored = Clusterer.from_bytes(model.to_bytes(), horizon=100)
     assert ids(restored) == ids(model)
-    clusters = restored.partial_fit(around([A, B], 1000)).snapshot().clusters
+    assert restored.learn(around([A, B], 1000)).changes == []
+    clusters = restored.snapshot().clusters
     assert sum(cluster.weight for cluster in clusters) < 110
     with pytest.raises(StateError, match=r"clustering\.capacity is 64.* 256"):
         Clusterer.from_bytes(model.to_bytes(), capacity=64)

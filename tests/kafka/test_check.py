@@ -20,3 +20,10 @@ def test_a_wrong_format_fails(deploy):
 
 def test_an_empty_topic_passes_and_says_so(deploy):
     assert "is empty" in deploy().command("check")
+
+
+def test_a_misspelt_field_fails(deploy):
+    deployment = deploy()
+    deployment.send([(None, b'{"x": 1, "y": 2, "z": 3}')] * 10)
+    output = deployment.command("check", "--set", "input.fields=[x, y, zz]", exit_code=1)
+    assert "none has ['zz']" in output

@@ -219,3 +219,10 @@ def test_one_more_record_changes_little_of_the_state():
         after, starts = pipeline.state(), range(0, len(before), 4096)
         shares.append(np.mean([before[at : at + 4096] != after[at : at + 4096] for at in starts]))
     assert np.mean(shares) < 0.1
+
+
+def test_a_field_that_no_record_has_is_named(caplog):
+    pipeline = Pipeline(settings_with("input.fields=[x, y, hieght]"), 0)
+    pipeline.process(records_of(tickets(300)))
+    assert pipeline.unread_fields == ["hieght"]
+    assert "hieght" in caplog.text

@@ -1,8 +1,8 @@
 """The stream's own clock, which turns vectors and their timestamps into age, in horizons.
 
-A step of up to `TOLERANCE` horizons is believed at once, and a late record moves nothing. A
-longer jump, either way, is believed once all recent timestamps agree. So one wild timestamp
-neither erases the model nor freezes its decay.
+A step ahead of up to `TOLERANCE` horizons is believed at once, and a longer one when all recent
+timestamps agree. Late records move nothing, until a horizon's worth of them in a row shows that the
+clock itself is wrong. So wild timestamps neither erase the model nor freeze its decay.
 """
 
 import math
@@ -21,22 +21,25 @@ def _seconds_passed(model: Model, time: float) -> float:
     status.stamps[status.stamped % STAMPS] = time
     status.stamped += 1
     before: float = status.clock
-    if status.stamped == 1:
-        status.clock = before = time
-    elif abs(time - before) <= tolerance:
-        status.clock = max(before, time)
-    elif status.stamped >= STAMPS:
-        earliest = latest = time
+    earliest = latest = time
+    if abs(time - before) > tolerance:
         for stamp in status.stamps:
             earliest, latest = min(earliest, stamp), max(latest, stamp)
-        if earliest > before:
-            status.clock = earliest
-            # Coming back from a spell of old timestamps passes no time a second time.
-            if before < status.abandoned_clock <= earliest + tolerance:
-                before = min(status.abandoned_clock, earliest)
-        elif latest < before - tolerance:
-            status.abandoned_clock = before
-            status.clock = before = latest
+    if time >= before - tolerance:
+        status.patience = max(status.weight, STAMPS)
+    else:
+        status.patience -= 1
+
+    if status.stamped == 1:
+        status.clock = before = time
+    elif status.patience <= 0:
+        status.abandoned_clock = before
+        status.clock = before = latest
+    elif earliest > before and (time <= before + tolerance or status.stamped >= STAMPS):
+        status.clock = earliest
+        # Coming back from a spell of old timestamps passes no time a second time.
+        if time > before + tolerance and before < status.abandoned_clock <= earliest + tolerance:
+            before = min(status.abandoned_clock, earliest)
     return float(status.clock - before)
 
 

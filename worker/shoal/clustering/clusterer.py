@@ -114,6 +114,11 @@ class Clusterer:
         clusters = len(set(model.micro["cluster"][:-1].tolist()) - {NOISE})
         return Stats(*counts, clusters, noise_share(model), diagnose(model, clusters))  # type: ignore[call-arg]
 
+    def unread_features(self) -> list[int]:
+        """The columns that have been missing from every row so far."""
+        lows = self._model.bounds[0, : self.dimensions] if self._model else np.empty(0)
+        return list(np.flatnonzero(lows == np.inf).tolist())
+
     def example_rows(self) -> NDArray[np.int64]:
         """The numbers of all rows learned so far that may yet be shown as examples."""
         if not self._model:

@@ -83,6 +83,7 @@ STATUS = np.dtype(
         ("maintained_age", "<f8"),
         ("time", "<f8"),  # of the latest vector, as given
         ("clock", "<f8"),  # the time that decay trusts
+        ("patience", "<f8"),  # how many more late records in a row it takes to set that back
         ("abandoned_clock", "<f8"),
         ("stamps", "<f8", (STAMPS,)),
         ("stamped", "<i8"),

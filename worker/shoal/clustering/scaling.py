@@ -35,6 +35,12 @@ def observe(model: Model) -> None:
         store(model.extremes, low + width, greatest(value, load(model.extremes, low + width)))
 
 
+@inlined
+def _stretch_for(span: float, origin: float) -> float:
+    """The last digits of a constant, which arithmetic upstream may have jittered, are no feature."""
+    return 1 / max(span, 1e-12 * abs(origin) if span > 0 else 0.0, SMALLEST_RANGE)
+
+
 @helper
 def unflatten(model: Model) -> bool:
     """Scale each feature that `model.vector` is the first to vary, by that first step."""
@@ -42,7 +48,7 @@ def unflatten(model: Model) -> bool:
     for j in range(model.rules[0].dimensions):
         value, origin = model.vector[j], model.origin[j]
         if model.stretch[j] == 1 / SMALLEST_RANGE and abs(value - origin) > SMALLEST_RANGE:
-            model.stretch[j], changed = 1 / abs(value - origin), True
+            model.stretch[j], changed = _stretch_for(abs(value - origin), origin), True
             model.bounds[0, j], model.bounds[1, j] = min(value, origin), max(value, origin)
     return changed
 
@@ -115,8 +121,8 @@ def rescale(model: Model, elapsed: float) -> None:
             model.origin[j], model.stretch[j] = 0.0, 1.0
         else:
             _update_bounds(model, j, kept)
-            span = max(model.bounds[1, j] - model.bounds[0, j], SMALLEST_RANGE)
-            model.stretch[j] = 1 / span if rules.by_range else 1.0
+            span = model.bounds[1, j] - model.bounds[0, j]
+            model.stretch[j] = _stretch_for(span, model.origin[j]) if rules.by_range else 1.0
         after += model.within[j] * model.stretch[j] ** 2
     if 0 < before < math.inf and 0 < after < math.inf:
         factor = min(after / before, 1e60)

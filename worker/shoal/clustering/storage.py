@@ -7,6 +7,7 @@ compiled code indexes with it.
 
 import struct
 import zlib
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 import msgspec
@@ -177,6 +178,19 @@ def _decode_model(
     return model, [Memory(*memory) for memory in memories.tolist()]
 
 
+def _shorten_memory(model: Model, old: ClusteringSettings, new: ClusteringSettings) -> None:
+    """Shed at once the weight that a shorter horizon would, or every cluster would seem to fade."""
+    factor = 1.0
+    if isinstance(new.horizon, int) and new.horizon != old.horizon:
+        factor = new.horizon / max(model.status["weight"][0], 1.0)
+    elif isinstance(new.horizon, timedelta) and isinstance(old.horizon, timedelta):
+        factor = new.horizon / old.horizon
+    if factor < 1:
+        micro, status = model.micro, model.status
+        for weights in (micro["weight"], micro["peak"], status["weight"], status["discarded"]):
+            weights *= factor
+
+
 def decode(data: bytes, changed: dict[str, Any]) -> Stored:
     """Read what `encode` wrote, with some settings changed."""
     view = memoryview(data)
@@ -204,8 +218,10 @@ def decode(data: bytes, changed: dict[str, Any]) -> Stored:
             )
     try:
         body = view[_PREFIX.size + length : -_CHECKSUM.size]
-        return Stored(settings, header.first_id, *_decode_model(body, settings, header.dimensions))
+        model, memories = _decode_model(body, settings, header.dimensions)
     except StateError:
         raise
     except ValueError as error:
         raise StateError(f"the stored model is corrupt: {error}") from None
+    _shorten_memory(model, old, settings)
+    return Stored(settings, header.first_id, model, memories)

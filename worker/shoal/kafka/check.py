@@ -102,6 +102,8 @@ def _verdict(pipeline: Pipeline) -> str:
     text = f"a sample of partition {pipeline.partition} gives {outputs.vectors} vectors"
     if pipeline.has_learned:
         text += f" from {pipeline.shape}"
+    if unread := pipeline.unread_fields:
+        raise InputError(f"{text}, but none has {unread}: check input.fields")
     if first:
         reasons = Counter(letter.reason for letter in outputs.dead_letters)
         counts = ", ".join(f"{count} {reason}" for reason, count in reasons.items())

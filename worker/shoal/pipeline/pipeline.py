@@ -30,6 +30,8 @@ from shoal.pipeline.state import Progress, State
 
 log = logging.getLogger(__name__)
 
+_FIELDS_DUE = 100  # vectors, by which a field that has not turned up is probably misspelt
+
 
 class Pipeline:
     """`failures` counts this object's dead letters, and `first_failure` is the first of them."""
@@ -88,6 +90,12 @@ class Pipeline:
     def held_back(self) -> int:
         """How many records wait for the shape to be inferred."""
         return len(self._sample.records) - self._sample.released if self._sample else 0
+
+    @property
+    def unread_fields(self) -> list[str]:
+        """The fields in `input.fields` that no learned record has had."""
+        fields = self.shape.fields if self.shape else None
+        return [fields[j] for j in self.model.unread_features()] if fields else []
 
     def process(self, records: Sequence[Record]) -> None:
         """Raises `RegistryUnavailableError` with nothing consumed."""
@@ -212,7 +220,12 @@ class Pipeline:
         elif not self._warned_of_time and np.isnan(batch.times).any():
             self._warned_of_time = True
             log.warning("partition %d: records lack the field in input.time", self.partition)
+        before = self.model.vectors
         self._learner.learn(batch, records, outputs)
+        if before < _FIELDS_DUE <= self.model.vectors and (unread := self.unread_fields):
+            log.warning(
+                "partition %d: no record so far has %s in input.fields", self.partition, unread
+            )
         rejects = sorted(batch.rejects.items())
         self._reject([DeadLetter(records[at], e.reason, e.detail) for at, e in rejects], outputs)
 

@@ -43,6 +43,7 @@ SMALLEST_GAP = 1e-30
 class Terrain(NamedTuple):
     unit: float  # about the weight of an average micro-cluster
     dimension: float  # intrinsic, at the scale of neighbours
+    linear: bool  # whether, seen without the floor, the data runs along lines
     variance: float  # of all the data but the sparsest
     floor: float  # added to gaps and levels, so that much finer structure counts for little
 
@@ -179,4 +180,5 @@ def survey(model: Model, plan: Plan) -> Terrain:
     variance = _variance(model, plan, 4 * sparse)
     floor = min(max(FLOOR_VARIANCE * variance, FLOOR_LEVELS * median), FLOOR_LEVELS * sparse)
     _spread_flow(model, plan, floor)
-    return Terrain(unit, _dimension(model, plan, floor), variance, floor)
+    linear = _dimension(model, plan, 0.0) < 1.8
+    return Terrain(unit, _dimension(model, plan, floor), linear, variance, floor)

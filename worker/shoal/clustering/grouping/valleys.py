@@ -31,6 +31,7 @@ LEAST_LEAK = 0.036  # assumed even where none is seen
 SIZE_POWER = 0.17  # a heavier group's valley is more certain
 EVIDENCE = 8.0  # weight times log density ratio, for a new cluster
 TO_SPLIT = 1.3
+LONG_LINE = 20  # micro-clusters
 ISOLATION = (
     22.0  # cells that tile a space lie 1 + 7/d inner gaps apart, and blobs 8 sigma apart 1 + 32/d
 )
@@ -76,6 +77,8 @@ def _verdict(
 
     strictness = TO_SPLIT if owner >= 0 and not exists else ease
     held_back = LEAK_PER_DEPTH * max(terrain.dimension, 2.0) * depth / weight
+    if strictness > 1 and terrain.linear and groups.old_weight[owner] > LONG_LINE * terrain.unit:
+        held_back /= 2.5  # somewhere along a long line, chance leaves a deep gap
     if held_back * (weight / terrain.unit) ** SIZE_POWER > (LEAST_LEAK + around.leak) * strictness:
         if terrain.dimension / 2 * depth > EVIDENCE * strictness**2:
             return STAYS
