@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shoal import Clusterer
-from shoal.clustering.merger import Merger
-from shoal.clustering.summary import Summary
+from shoal.clustering.merging.merger import Merger
+from shoal.clustering.merging.summary import Summary
 
 A, B, C, D = np.array([[0.0, 0.0], [10.0, 0.0], [0.0, 10.0], [10.0, 10.0]])
 

@@ -6,17 +6,18 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from shoal.clustering import maintenance, storage
+from shoal.clustering import storage
 from shoal.clustering.describe import noise_share, picture
 from shoal.clustering.diagnosis import diagnose
-from shoal.clustering.identity import Journal, Memory, apply_changes
-from shoal.clustering.leaders import merge_overlapping
+from shoal.clustering.learning.stream import Labels, label_rows, learn_rows
 from shoal.clustering.model import Model, empty_model
-from shoal.clustering.plan import Plan, empty_plan
 from shoal.clustering.results import NOISE, Change, Learned, Picture, Stats
 from shoal.clustering.rows import Rows, checked_times
 from shoal.clustering.settings import checked_settings
-from shoal.clustering.stream import Labels, label_rows, learn_rows
+from shoal.clustering.upkeep import maintenance
+from shoal.clustering.upkeep.identity import Journal, Memory, apply_changes
+from shoal.clustering.upkeep.leaders import merge_overlapping
+from shoal.clustering.upkeep.plan import Plan, empty_plan
 from shoal.errors import InputError
 
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shoal.clustering.learning.scaling import SMALLEST_RANGE
+from shoal.clustering.learning.search import FARTHEST
 from shoal.clustering.model import EXAMPLES, Floats, Model
 from shoal.clustering.results import Cluster, Example, Picture
-from shoal.clustering.scaling import SMALLEST_RANGE
-from shoal.clustering.search import FARTHEST
 
 Slots = NDArray[np.int64]
 

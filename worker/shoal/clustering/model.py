@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shoal.clustering.lanes import LANES
+from shoal.clustering.machine.lanes import LANES
 from shoal.clustering.settings import ClusteringSettings
 
 ADAPTIVE, LEADER, AGGLOMERATIVE = range(3)

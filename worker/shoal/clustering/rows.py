@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from shoal.clustering.compiled import kernel
+from shoal.clustering.machine.compiled import kernel
 from shoal.clustering.model import Floats
 from shoal.clustering.settings import MAX_DIMENSIONS, MAX_MAGNITUDE
 from shoal.errors import InputError

@@ -14,8 +14,9 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from shoal.clustering.identity import REMEMBERED, Memory
-from shoal.clustering.lanes import LANES
+from shoal.clustering.learning.scaling import SMALLEST_RANGE
+from shoal.clustering.learning.search import FARTHEST, rebuild_index
+from shoal.clustering.machine.lanes import LANES
 from shoal.clustering.model import (
     ADAPTIVE,
     BLOCKS,
@@ -26,14 +27,13 @@ from shoal.clustering.model import (
     empty_model,
     lists_all,
 )
-from shoal.clustering.scaling import SMALLEST_RANGE
-from shoal.clustering.search import FARTHEST, rebuild_index
 from shoal.clustering.settings import (
     MAX_DIMENSIONS,
     MAX_MAGNITUDE,
     ClusteringSettings,
     checked_settings,
 )
+from shoal.clustering.upkeep.identity import REMEMBERED, Memory
 from shoal.errors import SettingsError, StateError
 
 VERSION = 1

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from shoal.clustering.merging.summary import Summary
 from shoal.clustering.model import IDLE_AGE
 from shoal.clustering.results import Example
-from shoal.clustering.summary import Summary
 from shoal.errors import StateError
 from shoal.formats.shape import Shape
 from shoal.pipeline.state import State

@@ -6,7 +6,7 @@ from typing import Self
 import msgspec
 from msgspec.structs import asdict, replace
 
-from shoal.clustering.merger import MOST_PARTS, Members, Merger
+from shoal.clustering.merging.merger import MOST_PARTS, Members, Merger
 from shoal.clustering.results import Change, Cluster, Example
 from shoal.config import Settings
 from shoal.errors import StateError

@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple
 
-from shoal.clustering.compiled import helper, inlined
+from shoal.clustering.machine.compiled import helper, inlined
 from shoal.clustering.model import Floats, Model
-from shoal.clustering.plan import NEIGHBOURS, Integers, Plan
 from shoal.clustering.results import NOISE
+from shoal.clustering.upkeep.plan import NEIGHBOURS, Integers, Plan
 
 LOYALTY = 0.3  # flow to another cluster counts this much, in choosing a neighbour
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from shoal.clustering.describe import Extent, Slots, describe, extent, scaled_squares, total_weight
 from shoal.clustering.model import Floats, Model
-from shoal.clustering.plan import EXPIRED, KEPT, Plan
 from shoal.clustering.results import Change, EventKind
+from shoal.clustering.upkeep.plan import EXPIRED, KEPT, Plan
 
 REMEMBERED = 64
 RETURN_DISTANCE = 0.5  # radii between the old centre and the new

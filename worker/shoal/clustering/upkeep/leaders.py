@@ -8,13 +8,13 @@ tile some region and weigh about the same; a member of it must outweigh their me
 
 import math
 
-from shoal.clustering.compiled import helper, kernel
+from shoal.clustering.learning.pool import merge
+from shoal.clustering.learning.search import nearest_to_slot
+from shoal.clustering.machine.compiled import helper, kernel
+from shoal.clustering.machine.order import percentile
 from shoal.clustering.model import LEADER, Model
-from shoal.clustering.order import percentile
-from shoal.clustering.plan import TO_STAY, Plan, youth_margin
-from shoal.clustering.pool import merge
 from shoal.clustering.results import NOISE
-from shoal.clustering.search import nearest_to_slot
+from shoal.clustering.upkeep.plan import TO_STAY, Plan, youth_margin
 
 APART = 4.0  # standard deviations; cells that tile a space lie 3.5 apart
 CONTRAST = 3.0

@@ -9,10 +9,10 @@ import math
 
 import numpy as np
 
-from shoal.clustering.compiled import helper, inlined
+from shoal.clustering.learning.pool import absorb, discard, found, merge
+from shoal.clustering.learning.search import distance_between, nearest_to_slot, smallest
+from shoal.clustering.machine.compiled import helper, inlined
 from shoal.clustering.model import ADAPTIVE, AGGLOMERATIVE, IDLE_AGE, LEADER, Model
-from shoal.clustering.pool import absorb, discard, found, merge
-from shoal.clustering.search import distance_between, nearest_to_slot, smallest
 
 FOUNDING_EVERY = 64  # vectors; a seed from which a too coarse micro-cluster can divide
 RADIUS_STEP = 0.1

@@ -7,11 +7,11 @@ Density goes as level^(-d/2), so every ratio of levels here narrows as the dimen
 
 import math
 
-from shoal.clustering.compiled import helper, inlined
-from shoal.clustering.grouping.graph import LEVEL_UNITS, Terrain
+from shoal.clustering.machine.compiled import helper, inlined
 from shoal.clustering.model import Model
-from shoal.clustering.plan import TO_STAY, Plan, youth_margin
 from shoal.clustering.results import NOISE
+from shoal.clustering.upkeep.grouping.graph import LEVEL_UNITS, Terrain
+from shoal.clustering.upkeep.plan import TO_STAY, Plan, youth_margin
 
 # Logs of how many times less dense than its group's core a micro-cluster is...
 FAR_NOISE = 3.8  # when it is surely noise

@@ -7,7 +7,7 @@ clock itself is wrong. So wild timestamps neither erase the model nor freeze its
 
 import math
 
-from shoal.clustering.compiled import helper, inlined
+from shoal.clustering.machine.compiled import helper, inlined
 from shoal.clustering.model import STAMPS, Model
 
 TOLERANCE = 0.25

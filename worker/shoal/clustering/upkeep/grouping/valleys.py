@@ -9,11 +9,14 @@ import math
 
 import numpy as np
 
-from shoal.clustering.compiled import helper, inlined
-from shoal.clustering.grouping.axes import still_two_sided
-from shoal.clustering.grouping.borders import FAR_NOISE, level_ratio, tail_dimension
-from shoal.clustering.grouping.graph import Terrain
-from shoal.clustering.grouping.groups import (
+from shoal.clustering.learning.search import smallest
+from shoal.clustering.machine.compiled import helper, inlined
+from shoal.clustering.model import Model
+from shoal.clustering.results import NOISE
+from shoal.clustering.upkeep.grouping.axes import still_two_sided
+from shoal.clustering.upkeep.grouping.borders import FAR_NOISE, level_ratio, tail_dimension
+from shoal.clustering.upkeep.grouping.graph import Terrain
+from shoal.clustering.upkeep.grouping.groups import (
     Groups,
     Surroundings,
     join,
@@ -21,10 +24,7 @@ from shoal.clustering.grouping.groups import (
     look_around,
     singletons,
 )
-from shoal.clustering.model import Model
-from shoal.clustering.plan import TO_STAY, Plan
-from shoal.clustering.results import NOISE
-from shoal.clustering.search import smallest
+from shoal.clustering.upkeep.plan import TO_STAY, Plan
 
 LEAK_PER_DEPTH = 0.025  # a valley this much deeper, in log density, holds back that much more leak
 LEAST_LEAK = 0.036  # assumed even where none is seen

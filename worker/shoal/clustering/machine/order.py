@@ -1,6 +1,6 @@
 """Order statistics for compiled code, in place."""
 
-from shoal.clustering.compiled import helper
+from shoal.clustering.machine.compiled import helper
 from shoal.clustering.model import Floats
 
 

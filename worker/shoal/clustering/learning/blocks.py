@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from shoal.clustering.compiled import inlined
-from shoal.clustering.lanes import (
+from shoal.clustering.machine.compiled import inlined
+from shoal.clustering.machine.lanes import (
     LANES,
     TAG_BITS,
     fma,

@@ -2,7 +2,7 @@
 
 import math
 
-from shoal.clustering.compiled import helper, inlined
+from shoal.clustering.machine.compiled import helper, inlined
 from shoal.clustering.model import Model
 
 LONGEST_AGE = 0.25  # horizons

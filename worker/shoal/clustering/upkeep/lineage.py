@@ -5,9 +5,9 @@ one that brings most weight keeps its id and the others have merged into it. A g
 nobody's heir has split off if most of it was in a cluster before, and is new otherwise.
 """
 
-from shoal.clustering.compiled import helper
+from shoal.clustering.machine.compiled import helper
 from shoal.clustering.model import Model
-from shoal.clustering.plan import EXPIRED, KEPT, Plan
+from shoal.clustering.upkeep.plan import EXPIRED, KEPT, Plan
 
 
 @helper

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shoal.clustering.compiled import inlined
+from shoal.clustering.machine.compiled import inlined
 from shoal.clustering.model import Floats, Model, Singles, aligned
 
 NEIGHBOURS = 12

@@ -4,10 +4,19 @@ import math
 
 import numpy as np
 
-from shoal.clustering.compiled import helper, inlined
-from shoal.clustering.lanes import LANES, first_bit, fma, less_bits, load, splat, store, total
+from shoal.clustering.learning.search import publish
+from shoal.clustering.machine.compiled import helper, inlined
+from shoal.clustering.machine.lanes import (
+    LANES,
+    first_bit,
+    fma,
+    less_bits,
+    load,
+    splat,
+    store,
+    total,
+)
 from shoal.clustering.model import EXAMPLES, Floats, Model
-from shoal.clustering.search import publish
 
 EXAMPLE_LIFE = 2  # horizons
 

@@ -4,13 +4,13 @@
 density stops it, `borders` leaves out the noise, and `axes` splits what is two-sided.
 """
 
-from shoal.clustering.compiled import helper
-from shoal.clustering.grouping.axes import split_two_sided
-from shoal.clustering.grouping.borders import draw_borders
-from shoal.clustering.grouping.graph import survey
-from shoal.clustering.grouping.valleys import join_neighbours
+from shoal.clustering.machine.compiled import helper
 from shoal.clustering.model import Model
-from shoal.clustering.plan import Plan
+from shoal.clustering.upkeep.grouping.axes import split_two_sided
+from shoal.clustering.upkeep.grouping.borders import draw_borders
+from shoal.clustering.upkeep.grouping.graph import survey
+from shoal.clustering.upkeep.grouping.valleys import join_neighbours
+from shoal.clustering.upkeep.plan import Plan
 
 
 @helper

@@ -1,10 +1,10 @@
 """What a plan leaves out: faded clusters, unproven newcomers, and the percentile cut."""
 
-from shoal.clustering.compiled import helper
+from shoal.clustering.machine.compiled import helper
+from shoal.clustering.machine.order import percentile
 from shoal.clustering.model import ADAPTIVE, IDLE_AGE, LEADER, Model
-from shoal.clustering.order import percentile
-from shoal.clustering.plan import DROPPED, Plan
 from shoal.clustering.results import NOISE
+from shoal.clustering.upkeep.plan import DROPPED, Plan
 
 FADED = 1 / 3  # of the peak weight, which a cluster reaches 2.2 horizons after its last vector
 PROVEN = 25.0

@@ -8,9 +8,9 @@ lowest slot.
 
 import numpy as np
 
-from shoal.clustering.blocks import remeasure
-from shoal.clustering.compiled import helper, inlined, kernel
-from shoal.clustering.lanes import (
+from shoal.clustering.learning.blocks import remeasure
+from shoal.clustering.machine.compiled import helper, inlined, kernel
+from shoal.clustering.machine.lanes import (
     LANES,
     first_bit,
     fma,

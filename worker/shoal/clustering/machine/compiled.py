@@ -15,7 +15,7 @@ from numba.core import caching
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 
 # numba stamps a cache with one file alone, and so serves old code when a callee changes.
 _SOURCE_STAMP = hashlib.sha256(

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shoal.clustering.compiled import helper, inlined
-from shoal.clustering.lanes import LANES, fma, load, splat, store, total
+from shoal.clustering.machine.compiled import helper, inlined
+from shoal.clustering.machine.lanes import LANES, fma, load, splat, store, total
 from shoal.clustering.model import Floats, Model
-from shoal.clustering.plan import Integers, Plan
+from shoal.clustering.upkeep.plan import Integers, Plan
 
 EXPLAINED = 0.67  # and one standard error, 1/√weight, to make a new split
 STILL_EXPLAINED = 0.66

@@ -6,18 +6,24 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shoal.clustering.admission import admit
-from shoal.clustering.blocks import ANY, MEMBERS, measure_block, nearest_in_block, stage
-from shoal.clustering.clock import tick
-from shoal.clustering.compiled import helper, inlined, kernel
-from shoal.clustering.intake import adopt_first_readings, complete, normalise, read, squared_length
-from shoal.clustering.lanes import LANES
+from shoal.clustering.learning.admission import admit
+from shoal.clustering.learning.blocks import ANY, MEMBERS, measure_block, nearest_in_block, stage
+from shoal.clustering.learning.clock import tick
+from shoal.clustering.learning.intake import (
+    adopt_first_readings,
+    complete,
+    normalise,
+    read,
+    squared_length,
+)
+from shoal.clustering.learning.rounding import unround
+from shoal.clustering.learning.scaling import is_unit_length, observe, unflatten
+from shoal.clustering.learning.search import FARTHEST, aim, nearest, place
+from shoal.clustering.machine.compiled import helper, inlined, kernel
+from shoal.clustering.machine.lanes import LANES
 from shoal.clustering.model import ADAPTIVE, AUTO, COSINE, Floats, Model
 from shoal.clustering.results import NOISE, OUTLIER_THRESHOLD
-from shoal.clustering.rounding import unround
-from shoal.clustering.scaling import is_unit_length, observe, unflatten
-from shoal.clustering.schedule import count_surprise, is_due
-from shoal.clustering.search import FARTHEST, aim, nearest, place
+from shoal.clustering.upkeep.schedule import count_surprise, is_due
 
 ALONE = -1  # in place of a lane: the vector is searched for on its own
 

@@ -2,11 +2,20 @@
 
 import math
 
-from shoal.clustering.compiled import helper, inlined
-from shoal.clustering.lanes import LANES, greatest, load, load_some, splat, store, total, where_less
+from shoal.clustering.learning.scaling import unflatten
+from shoal.clustering.learning.search import rebuild_index
+from shoal.clustering.machine.compiled import helper, inlined
+from shoal.clustering.machine.lanes import (
+    LANES,
+    greatest,
+    load,
+    load_some,
+    splat,
+    store,
+    total,
+    where_less,
+)
 from shoal.clustering.model import Floats, Model
-from shoal.clustering.scaling import unflatten
-from shoal.clustering.search import rebuild_index
 
 FILLING = 1000  # vectors
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shoal.clustering.blocks import measure_block, stage
-from shoal.clustering.compiled import helper, inlined
-from shoal.clustering.lanes import (
+from shoal.clustering.learning.blocks import measure_block, stage
+from shoal.clustering.machine.compiled import helper, inlined
+from shoal.clustering.machine.lanes import (
     LANES,
     TAG_BITS,
     fma,
@@ -26,9 +26,9 @@ from shoal.clustering.lanes import (
     tag_of,
     total,
 )
+from shoal.clustering.machine.order import select
 from shoal.clustering.model import Model
-from shoal.clustering.order import select
-from shoal.clustering.plan import NEIGHBOURS, Plan
+from shoal.clustering.upkeep.plan import NEIGHBOURS, Plan
 
 LEVEL_UNITS = 3.0  # how much weight a level looks at
 FINEST_UNIT = 256  # a larger pool looks at no smaller a share of the weight than one of this size

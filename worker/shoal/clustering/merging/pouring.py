@@ -9,12 +9,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shoal.clustering.admission import merge_cheapest, pair
-from shoal.clustering.compiled import helper, kernel
+from shoal.clustering.learning.admission import merge_cheapest, pair
+from shoal.clustering.learning.pool import found, merge
+from shoal.clustering.learning.search import aim, distance_between, nearest
+from shoal.clustering.machine.compiled import helper, kernel
 from shoal.clustering.model import ADAPTIVE, Floats, Model, Records
-from shoal.clustering.plan import Integers
-from shoal.clustering.pool import found, merge
-from shoal.clustering.search import aim, distance_between, nearest
+from shoal.clustering.upkeep.plan import Integers
 
 FITTING = 10  # percentile of the cells' costs of merging, up to which joining one is cheap enough
 

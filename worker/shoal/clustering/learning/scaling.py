@@ -7,8 +7,8 @@ nothing. The range grows at once and shrinks slowly.
 
 import math
 
-from shoal.clustering.compiled import helper, inlined
-from shoal.clustering.lanes import LANES, greatest, least, load, splat, store
+from shoal.clustering.machine.compiled import helper, inlined
+from shoal.clustering.machine.lanes import LANES, greatest, least, load, splat, store
 from shoal.clustering.model import AUTO, BLOCKS, COSINE, EUCLIDEAN, Floats, Model
 
 FENCE = 4.0
@@ -37,7 +37,7 @@ def observe(model: Model) -> None:
 
 @inlined
 def _stretch_for(span: float, origin: float) -> float:
-    """The last digits of a constant, which arithmetic upstream may have jittered, are no feature."""
+    """Jitter in the last digits of a constant is no feature."""
     return 1 / max(span, 1e-12 * abs(origin) if span > 0 else 0.0, SMALLEST_RANGE)
 
 

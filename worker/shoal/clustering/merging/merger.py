@@ -9,17 +9,17 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from shoal.clustering import maintenance
 from shoal.clustering.clusterer import Clusterer
-from shoal.clustering.identity import Journal, apply_changes
+from shoal.clustering.learning.search import rebuild_index
+from shoal.clustering.merging.pouring import locate, pour
+from shoal.clustering.merging.summary import Summary
 from shoal.clustering.model import LEADER, Floats, Model, Records, empty_model
-from shoal.clustering.plan import EXPIRED, KEPT, Integers, empty_plan
-from shoal.clustering.pouring import locate, pour
 from shoal.clustering.results import NOISE, Change
-from shoal.clustering.schedule import LONGEST_AGE, SURPRISES
-from shoal.clustering.search import rebuild_index
 from shoal.clustering.settings import ClusteringSettings
-from shoal.clustering.summary import Summary
+from shoal.clustering.upkeep import maintenance
+from shoal.clustering.upkeep.identity import Journal, apply_changes
+from shoal.clustering.upkeep.plan import EXPIRED, KEPT, Integers, empty_plan
+from shoal.clustering.upkeep.schedule import LONGEST_AGE, SURPRISES
 
 MOST_PARTS = 1 << 16  # an example is known as `row * MOST_PARTS + part`
 LEAST_CAPACITY = 512  # in fewer slots, pooled noise swallows a cluster that has only just begun

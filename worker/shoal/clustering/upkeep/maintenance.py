@@ -5,20 +5,20 @@ Between the last two, `identity` names the new clusters and describes those that
 
 import math
 
-from shoal.clustering.admission import note_cost, pair
-from shoal.clustering.compiled import helper, kernel
-from shoal.clustering.grouping import group_micro_clusters
-from shoal.clustering.leaders import group_leaders
-from shoal.clustering.lineage import trace
+from shoal.clustering.learning.admission import note_cost, pair
+from shoal.clustering.learning.pool import decay, release
+from shoal.clustering.learning.rounding import find_grids
+from shoal.clustering.learning.scaling import rescale
+from shoal.clustering.learning.search import bounds_pay, distance_between, rebuild_index
+from shoal.clustering.machine.compiled import helper, kernel
 from shoal.clustering.model import ADAPTIVE, COSINE, LEADER, NARROW, Model
-from shoal.clustering.plan import DROPPED, Plan
-from shoal.clustering.pool import decay, release
-from shoal.clustering.pruning import cut, review_groups
 from shoal.clustering.results import NOISE
-from shoal.clustering.rounding import find_grids
-from shoal.clustering.scaling import rescale
-from shoal.clustering.schedule import schedule_next
-from shoal.clustering.search import bounds_pay, distance_between, rebuild_index
+from shoal.clustering.upkeep.grouping import group_micro_clusters
+from shoal.clustering.upkeep.leaders import group_leaders
+from shoal.clustering.upkeep.lineage import trace
+from shoal.clustering.upkeep.plan import DROPPED, Plan
+from shoal.clustering.upkeep.pruning import cut, review_groups
+from shoal.clustering.upkeep.schedule import schedule_next
 
 SUPPORT = 5.0  # the least weight of a cluster, unless the horizon is under 100 vectors
 FIRST_OUTLIER = 100  # vectors; until then, the clusters themselves are still turning up

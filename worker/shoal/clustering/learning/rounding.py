@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from shoal.clustering.compiled import helper, inlined
-from shoal.clustering.lanes import LANES, fma, load, store
+from shoal.clustering.machine.compiled import helper, inlined
+from shoal.clustering.machine.lanes import LANES, fma, load, store
 from shoal.clustering.model import BLOCKS, Model
 
 FEWEST_STEPS, MOST_STEPS = 4, 500  # across the range; a finer grid does no harm

@@ -1,0 +1,1 @@
+"""What happens for each vector. `stream` is the loop that calls the rest."""

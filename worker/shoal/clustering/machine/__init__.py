@@ -1,0 +1,1 @@
+"""What compiled code is made of. Nothing here knows of clusters."""

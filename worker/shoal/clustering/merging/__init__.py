@@ -1,0 +1,1 @@
+"""One view from the pools of many clusterers. Start at `merger`."""

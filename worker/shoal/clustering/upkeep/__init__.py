@@ -1,0 +1,1 @@
+"""What happens periodically: the pool becomes clusters with ids. Start at `maintenance`."""
