@@ -1,3 +1,4 @@
+import gc
 import logging
 from itertools import pairwise
 
@@ -226,3 +227,18 @@ def test_a_field_that_no_record_has_is_named(caplog):
     pipeline.process(records_of(tickets(300)))
     assert pipeline.unread_fields == ["hieght"]
     assert "hieght" in caplog.text
+
+
+def test_a_bad_record_leaves_nothing_for_the_garbage_collector():
+    """The worker collects rarely, and a cycle through an exception would hold the whole batch."""
+    pipeline, rows = Pipeline(settings_with(), 0), blobs(1000)[0].tolist()
+    pipeline.process(records_of(rows))
+    records = records_of([*rows, b"{oops", [1, "two"]], len(rows))
+    gc.collect()
+    gc.disable()
+    try:
+        pipeline.process(records)
+        assert len(pipeline.drain().dead_letters) == 2
+        assert gc.collect() == 0
+    finally:
+        gc.enable()

@@ -29,6 +29,10 @@ class BadRecordError(Exception):
         self.reason = reason
         self.detail = detail
 
+    def detached(self) -> "BadRecordError":
+        """A copy to keep. The traceback and the context would keep the whole batch alive."""
+        return BadRecordError(self.reason, self.detail)
+
 
 class Record(Protocol):
     """The methods of `confluent_kafka.Message`, so that the hot path wraps nothing."""

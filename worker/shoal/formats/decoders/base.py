@@ -49,7 +49,7 @@ class Decoder(ABC):
                 document = self.parse(values[position])
                 rows[position] = read(document)
             except BadRecordError as error:
-                rejects[position] = error.with_traceback(None)
+                rejects[position] = error.detached()
                 rows[position] = b""
             else:
                 documents[position] = document if needs_documents else None
@@ -86,7 +86,7 @@ def with_times(batch: Batch, values: Sequence[object]) -> Batch:
         try:
             times.append(event_time(value))
         except BadRecordError as error:
-            batch.rejects.setdefault(source, error.with_traceback(None))
+            batch.rejects.setdefault(source, error.detached())
             times.append(math.nan)
     batch.times = np.array(times, np.float64)
     return without_rejects(batch)

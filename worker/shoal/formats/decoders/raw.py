@@ -44,7 +44,7 @@ class RawDecoder(Decoder):
             try:
                 self._check(values[position], shape)
             except BadRecordError as error:
-                rejects[position] = error.with_traceback(None)
+                rejects[position] = error.detached()
                 counts[position] = 0
         if rejects:
             data = bytearray().join([v for at, v in enumerate(values) if at not in rejects])
