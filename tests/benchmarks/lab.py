@@ -42,6 +42,11 @@ def as_json(rows):
     return [msgspec.json.encode(row) for row in rows.round(6).tolist()]
 
 
+def spoiled(values):
+    """One in a hundred is cut short."""
+    return [value[:-9] if at % 100 == 7 else value for at, value in enumerate(values)]
+
+
 class Lab(ExitStack):
     def __init__(self, peers):
         super().__init__()

@@ -2,12 +2,15 @@
 
 import time
 from contextlib import ExitStack
+from itertools import cycle, islice
 
 from tests.benchmarks.data import gaussians
-from tests.benchmarks.lab import RESTORED, as_json
+from tests.benchmarks.lab import RESTORED, Topic, as_json, spoiled
 from tests.benchmarks.report import heading, row, short
+from tests.broker.topics import create_topic, producer
 
-IDLE_SECONDS = 10
+WATCHED_SECONDS = 6
+TICK = 0.005
 BACKLOG = 3_000_000
 
 
@@ -18,13 +21,32 @@ def started(lab, topic, group, **options):
         return f"{time.monotonic() - began:.1f} s"
 
 
-def idle(lab, topic, group):
+def load(lab, topic, group, spend=time.sleep):
+    """The worker's share of a core while `spend(seconds)` runs."""
     with lab.start("run", topic, group) as worker:
         worker.wait_for_line(RESTORED)
-        time.sleep(2)  # past the first snapshots
+        spend(2)  # past the first snapshots
         began = worker.cpu_seconds()
-        time.sleep(IDLE_SECONDS)
-        return f"{(worker.cpu_seconds() - began) / IDLE_SECONDS:.1%} of a core"
+        spend(WATCHED_SECONDS)
+        return f"{(worker.cpu_seconds() - began) / WATCHED_SECONDS:.1%} of a core"
+
+
+def keeping_up(lab, values, rate, partitions):
+    name, values = lab.new_name(), cycle(values)
+    create_topic(lab.broker, name, partitions)
+    client = producer(lab.broker, **{"sticky.partitioning.linger.ms": 0})
+
+    def send(seconds):
+        began = time.monotonic()
+        for tick in range(1, round(seconds / TICK) + 1):
+            for value in islice(values, round(rate * TICK)):
+                client.produce(name, value)
+            client.poll(0)
+            time.sleep(max(0, began + tick * TICK - time.monotonic()))
+
+    case = f"keeping up with {short(rate)} records a second, {partitions} partitions"
+    row(case, load(lab, Topic(name, 0), name, send))
+    client.flush(60)
 
 
 def backlog(lab, case, topic):
@@ -57,15 +79,15 @@ def run(lab):
     one, two = by_the_clock(lab, long_topic, 1), by_the_clock(lab, long_topic, 2)
     row("one worker, by the clock", f"{short(one)} a second")
     row("two workers, by the clock", f"{short(two)} a second, {two / one:.2f} times one")
-    row("idle, 4 partitions", idle(lab, short_topic, group))
+    row("idle, 4 partitions", load(lab, short_topic, group))
     row("a start that restores 4 partitions", started(lab, short_topic, group))
     no_cache = {"NUMBA_CACHE_DIR": str(lab.folder / "no-cache")}
     row("the first start, which compiles", started(lab, short_topic, group, environment=no_cache))
 
     wide_topic = lab.topic(values, BACKLOG, partitions=256)
     group = backlog(lab, "256 partitions", wide_topic)
-    row("idle, 256 partitions", idle(lab, wide_topic, group))
+    row("idle, 256 partitions", load(lab, wide_topic, group))
     row("a start that restores 256 partitions", started(lab, wide_topic, group))
 
-    values[7::100] = [value[:-9] for value in values[7::100]]
-    backlog(lab, "1% of them bad", lab.topic(values, BACKLOG // 2))
+    keeping_up(lab, values, 10_000, 64)
+    backlog(lab, "1% of them bad", lab.topic(spoiled(values), BACKLOG // 2))

@@ -11,7 +11,7 @@ from shoal.formats.records import StoredRecord
 from shoal.pipeline import Pipeline
 from shoal.pipeline.merging import Whole
 from tests.benchmarks.data import gaussians
-from tests.benchmarks.lab import as_json
+from tests.benchmarks.lab import as_json, spoiled
 from tests.benchmarks.processes import run_to_end
 from tests.benchmarks.report import heading, row, short
 from tests.benchmarks.timing import seconds
@@ -76,9 +76,8 @@ def merge(count, dimensions):
     return action
 
 
-def decode(count, bad_every):
-    values = as_json(gaussians(count, 16))
-    values[7::bad_every] = [value[:-9] for value in values[7::bad_every]]
+def with_bad_records(count):
+    values = spoiled(as_json(gaussians(count, 16)))
     records = [StoredRecord(at, value) for at, value in enumerate(values)]
 
     def action():
@@ -113,7 +112,7 @@ def run(lab):
         ("one vector a call, 16-D", 30_000, partial(learn, batch=1)),
         ("`predict`, 16-D", 1_000_000, partial(predict, dimensions=16)),
         ("`predict`, 384-D", 100_000, partial(predict, dimensions=384)),
-        ("JSON with 1% bad records, 16-D", 300_000, partial(decode, bad_every=100)),
+        ("JSON with 1% bad records, 16-D", 300_000, with_bad_records),
     ):
         growth(case, count, "vectors", prepare)
     for case, prepare in (

@@ -28,6 +28,7 @@ _DEFAULTS = {
     "topic.metadata.refresh.interval.ms": 10_000,  # how soon new partitions are noticed
     "fetch.queue.backoff.ms": 10,
     "fetch.wait.max.ms": 100,
+    "fetch.min.bytes": 262_144,  # or a worker that keeps up spends most of its time on tiny fetches
     "queued.max.messages.kbytes": 16_384,
 }
 _PINNED = {
