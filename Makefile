@@ -44,6 +44,6 @@ constraints:  ## pin the newest versions that resolve
 	touch $@
 
 .venv-peers/installed: tests/benchmarks/peers/requirements.txt
-	$(PYTHON) -m venv .venv-peers
+	$(PYTHON) -m venv --clear .venv-peers
 	.venv-peers/bin/pip install -q -r $<
 	touch $@
