@@ -14,26 +14,20 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from shoal.clustering.learning.scaling import SMALLEST_RANGE
-from shoal.clustering.learning.search import FARTHEST, rebuild_index
+from shoal.clustering.learning.search import rebuild_index
 from shoal.clustering.machine.lanes import LANES
 from shoal.clustering.model import (
-    ADAPTIVE,
-    BLOCKS,
-    COSINE,
     Model,
-    Records,
-    Singles,
     empty_model,
     lists_all,
 )
 from shoal.clustering.settings import (
     MAX_DIMENSIONS,
-    MAX_MAGNITUDE,
     ClusteringSettings,
     checked_settings,
 )
-from shoal.clustering.upkeep.identity import REMEMBERED, Memory
+from shoal.clustering.soundness import check
+from shoal.clustering.upkeep.identity import Memory
 from shoal.errors import SettingsError, StateError
 
 VERSION = 1
@@ -110,55 +104,6 @@ def encode(stored: Stored) -> bytes:
     return b"".join([*parts, _CHECKSUM.pack(checksum)])
 
 
-def _within(values: Any, low: float, high: float) -> bool:
-    return bool(np.all((values >= low) & (values <= high)))
-
-
-def _check(model: Model, lagging: Singles, memories: Records) -> None:
-    status, micro = model.status[0], model.micro[:-1]
-    used, member, capacity = micro["weight"] > 0, micro["cluster"] >= 0, len(micro)
-    counts = ("vectors", "stamped", "next_id", "outliers", "missing_readings", "pruned", "unseen")
-    sizes = (micro[name] for name in ("weight", "peak", "scatter", "spread"))
-    places = (model.mean, model.origin, micro["since"], micro["first_seen"], micro["last_seen"])
-    sound = (
-        all(_within(status[name], 0, 2**62) for name in counts)
-        and all(_within(status[name], 0, capacity) for name in ("top", "groups"))
-        and all(_within(status[name], 0, 1e30) for name in ("age", "discarded", "radius", "weight"))
-        and _within(status["block"], 0, BLOCKS - 1)
-        and _within(status["calm"], 0, 1)
-        and _within(status["in_blocks"], 0, model.rules["algorithm"][0] == ADAPTIVE)
-        and all(
-            _within(slots, -1, status["top"] - 1)
-            for slots in (status["behind"], micro["partner"][used])
-        )
-        and _within(np.abs(lagging), 0, 2 * FARTHEST)
-        and len(memories) <= REMEMBERED
-        and _within(memories["id"], 0, status["next_id"] - 1)
-        and all(
-            _within(np.abs(memories[name]), 0, 1e110) for name in ("first_seen", "radius", "center")
-        )
-        and _within(model.stretch, 0.1 / MAX_MAGNITUDE / MAX_DIMENSIONS, 1 / SMALLEST_RANGE)
-        and _within(model.steps[1], 0, MAX_MAGNITUDE)
-        and _within(model.cost, 0, np.inf)
-        and _within(status["metric"], 0, COSINE)
-        and _within(status["gain"], 1, 1e30)
-        and all(_within(size, 0, 1e250) for size in (*sizes, model.within))
-        and all(_within(np.abs(place), 0, 2 * MAX_MAGNITUDE) for place in (*places, status["time"]))
-        and _within(micro["weight"], 0, 1e30)
-        and _within(micro["lumps"], 0, 1 + 1e-9)
-        and _within(
-            micro["group"], -1, (capacity if model.rules["lists_all"][0] else status["groups"]) - 1
-        )
-        and _within(micro["cluster"], -1, status["next_id"] - 1)
-        and _within(micro["limit"][member], 1e-30, np.inf)
-        and status["used"] == used[: status["top"]].sum() == used.sum()
-        and np.array_equal(member, used & (micro["group"] >= 0))
-        and not np.any(~used & (micro["group"] >= 0))
-    )
-    if not sound:
-        raise StateError("the stored model is corrupt: its parts contradict each other")
-
-
 def _decode_model(
     body: memoryview, settings: ClusteringSettings, dimensions: int
 ) -> tuple[Model, list[Memory]]:
@@ -170,7 +115,7 @@ def _decode_model(
         at += array.nbytes
     lagging = np.frombuffer(body, "<f4", LANES * dimensions, at).reshape(LANES, dimensions)
     memories = np.frombuffer(body, _memory_type(dimensions), offset=at + lagging.nbytes).copy()
-    _check(model, lagging, memories)
+    check(model, lagging, memories)
     behind = model.status["behind"].copy()
     rebuild_index(model)
     model.status["behind"] = behind
