@@ -6,6 +6,7 @@ from itertools import cycle, islice
 
 from tests.benchmarks.data import gaussians
 from tests.benchmarks.lab import RESTORED, Topic, as_json, spoiled
+from tests.benchmarks.processes import cpu_seconds
 from tests.benchmarks.report import heading, row, short
 from tests.broker.topics import create_topic, producer
 
@@ -57,17 +58,19 @@ def backlog(lab, case, topic):
 
 
 def by_the_clock(lab, topic, count):
-    """Records a second. Each worker reads the whole topic, so that no rebalance is timed."""
+    """Each worker reads the whole topic, so that no rebalance is timed."""
     with ExitStack() as stack:
         workers = {
             group: stack.enter_context(lab.start("run", topic, group, "output.interval=250ms"))
             for group in [lab.new_name() for _ in range(count)]
         }
         next(iter(workers.values())).wait_for_line(RESTORED)
-        began = time.monotonic()
+        began, broker = time.monotonic(), cpu_seconds(lab.broker.process)
         for group, worker in workers.items():
             lab.wait_for_commit(topic, group, worker)
-        return count * topic.records / (time.monotonic() - began)
+        seconds, broker = time.monotonic() - began, cpu_seconds(lab.broker.process) - broker
+    rate = short(count * topic.records / seconds)
+    return f"{rate} a second, with the broker at {broker / seconds:.0%} of a core"
 
 
 def run(lab):
@@ -76,9 +79,8 @@ def run(lab):
     short_topic, long_topic = lab.topic(values, BACKLOG // 10), lab.topic(values, BACKLOG)
     group = backlog(lab, "4 partitions", short_topic)
     backlog(lab, "4 partitions", long_topic)
-    one, two = by_the_clock(lab, long_topic, 1), by_the_clock(lab, long_topic, 2)
-    row("one worker, by the clock", f"{short(one)} a second")
-    row("two workers, by the clock", f"{short(two)} a second, {two / one:.2f} times one")
+    row("one worker, by the clock", by_the_clock(lab, long_topic, 1))
+    row("two workers, by the clock", by_the_clock(lab, long_topic, 2))
     row("idle, 4 partitions", load(lab, short_topic, group))
     row("a start that restores 4 partitions", started(lab, short_topic, group))
     no_cache = {"NUMBA_CACHE_DIR": str(lab.folder / "no-cache")}

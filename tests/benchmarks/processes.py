@@ -14,6 +14,12 @@ def ask_peer(python, module, *arguments):
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
+def cpu_seconds(process):
+    """Of all its threads, in user and kernel mode."""
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 def run_to_end(*arguments):
     """A `shoal` command's CPU-seconds and peak memory."""
     with Command(*arguments) as command:
@@ -58,9 +64,7 @@ class Command:
         raise RuntimeError(f"shoal ended without saying {pattern!r}:\n{said}")
 
     def cpu_seconds(self):
-        """Of all its threads, in user and kernel mode."""
-        fields = (self._proc / "stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return cpu_seconds(self._process)
 
     def peak_megabytes(self):
         """0 once it has ended."""

@@ -22,7 +22,8 @@ def ours(lab, topic, *settings):
 
 def theirs(lab, job, topic, *arguments, most=None):
     source = lab.broker.servers, topic.name, min(topic.records, most or topic.records)
-    return ask_peer(lab.peers, "streams", job, *source, *arguments)
+    rounds = 3 if job in ("consume", "decode") else 1  # so brief that one would be noisy
+    return max(ask_peer(lab.peers, "streams", job, *source, *arguments) for _ in range(rounds))
 
 
 def narrow_json(lab):
