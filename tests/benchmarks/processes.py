@@ -67,6 +67,6 @@ class Command:
         return cpu_seconds(self._process)
 
     def peak_megabytes(self):
-        """0 once it has ended."""
+        """Rounded up, so 0 means that it has ended."""
         found = re.search(r"VmHWM:\s*(\d+)", (self._proc / "status").read_text())
-        return int(found[1]) // 1024 if found else 0
+        return int(found[1]) // 1024 + 1 if found else 0
