@@ -17,5 +17,5 @@ def gaussians(count, dimensions, *, clusters=CLUSTERS, noise=0.0):
 
 
 def radius(dimensions):
-    """Holds nearly all of one cluster."""
-    return SPREAD * (dimensions**0.5 + 3)
+    """Reaches from one vector of a cluster to nearly any other, or no leader could get going."""
+    return SPREAD * ((2 * dimensions) ** 0.5 + 3)
