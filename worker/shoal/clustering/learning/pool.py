@@ -41,6 +41,12 @@ def _blend(
 
 
 @inlined
+def _combined(own: float, other: float, share: float, square: float) -> float:
+    """The mean square spread of two parts whose means are that far apart. A vector has none."""
+    return (1 - share) * (own + share * square) + share * other
+
+
+@inlined
 def _touch(model: Model, slot: int) -> None:
     micro, status = model.micro[slot], model.status[0]
     micro.last_seen, micro.last_row, micro.last_age = status.time, status.vectors, status.age
@@ -57,8 +63,8 @@ def absorb(model: Model, slot: int, distance: float) -> None:
         status.vectors - held > EXAMPLE_LIFE * status.weight and distance <= micro.scatter
     ):
         micro.examples[turn] = status.vectors
-    micro.scatter = (1 - share) * (micro.scatter + share * distance)
-    micro.spread = (1 - share) * (micro.spread + share * square)
+    micro.scatter = _combined(micro.scatter, 0.0, share, distance)
+    micro.spread = _combined(micro.spread, 0.0, share, square)
     micro.lumps = (1 - share) ** 2 * micro.lumps + share**2
     _touch(model, slot)
     if status.in_blocks:
@@ -137,8 +143,8 @@ def merge(model: Model, first: int, second: int, distance: float) -> int:
     kept, lost = model.micro[slot], model.micro[gone]
     _note_departure(model, gone, kept.cluster)
     share, square = _blend(model, slot, model.mean, gone * len(model.query), lost.weight)
-    kept.scatter = (1 - share) * (kept.scatter + share * distance) + share * lost.scatter
-    kept.spread = (1 - share) * (kept.spread + share * square) + share * lost.spread
+    kept.scatter = _combined(kept.scatter, lost.scatter, share, distance)
+    kept.spread = _combined(kept.spread, lost.spread, share, square)
     kept.lumps = (1 - share) ** 2 * kept.lumps + share**2 * lost.lumps
     kept.peak += lost.peak
     kept.first_seen = min(kept.first_seen, lost.first_seen)

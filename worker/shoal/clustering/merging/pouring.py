@@ -10,25 +10,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from shoal.clustering.learning.admission import merge_cheapest, pair
+from shoal.clustering.learning.intake import read
 from shoal.clustering.learning.pool import found, merge
 from shoal.clustering.learning.search import aim, distance_between, nearest
-from shoal.clustering.machine.compiled import helper, kernel
+from shoal.clustering.machine.compiled import kernel
 from shoal.clustering.model import ADAPTIVE, Floats, Model, Records
 from shoal.clustering.upkeep.plan import Integers
 
 FITTING = 10  # percentile of the cells' costs of merging, up to which joining one is cheap enough
 
 
-@helper
-def _read(model: Model, means: Floats, row: int) -> None:
-    for j in range(means.shape[1]):
-        model.vector[j] = means[row, j]
-
-
 @kernel
 def _locate(model: Model, means: Floats, slots: Integers, distances: Floats) -> None:
     for row in range(len(means)):
-        _read(model, means, row)
+        read(model, means, row)
         aim(model, model.vector, 0)
         slots[row], distances[row] = nearest(model, model.vacancy)
 
@@ -45,7 +40,7 @@ def _gather(model: Model, micro: Records, means: Floats, cells: Integers, slots:
     """Merge the micro-clusters of each cell. `slots` holds the slot that a cell has so far."""
     for row in range(len(micro)):
         if cells[row] >= 0:
-            _read(model, means, row)
+            read(model, means, row)
             slot, other = found(model), slots[cells[row]]
             model.micro[slot] = micro[row]
             if other >= 0:
@@ -66,7 +61,7 @@ def _add(model: Model, micro: Records, means: Floats, cells: Integers) -> None:
         if cells[row] < 0:
             if model.status[0].used == model.rules[0].capacity:
                 merge_cheapest(model)
-            _read(model, means, row)
+            read(model, means, row)
             slot = found(model)
             model.micro[slot] = micro[row]
             pair(model, slot)
@@ -91,6 +86,7 @@ def _alike(old: Model, new: Model) -> bool:
 def pour(new: Model, old: Model | None, pools: Sequence[tuple[Records, Floats]]) -> None:
     """Fill an empty pool with micro-clusters and their means, which are in its scale already."""
     new.status["in_blocks"] = False  # these are searched for one at a time
+    pools = [(micro, np.ascontiguousarray(means)) for micro, means in pools]
     cells = [_cells(old, new, *pool) for pool in pools]
     slots = np.full(len(new.micro), -1)
     for (micro, means), own in zip(pools, cells, strict=True):
