@@ -1,6 +1,8 @@
 """The library's door: what it takes, what it refuses, and how it is stored."""
 
+import copy
 import os
+import pickle
 import subprocess
 import sys
 
@@ -106,6 +108,17 @@ def test_damaged_bytes_are_refused(model):
     for damaged in [b"", data[:-1], data[:100], data + b"\0", *flipped]:
         with pytest.raises(StateError):
             Clusterer.from_bytes(damaged)
+
+
+@pytest.mark.parametrize(
+    "copied", [copy.copy, copy.deepcopy, lambda m: pickle.loads(pickle.dumps(m))]
+)
+def test_a_copy_goes_its_own_way(copied):
+    rows = around(spaced(3, 4, 0.4), 2000, sigma=0.01)
+    model = Clusterer().partial_fit(rows[:1000])
+    before, twin = model.to_bytes(), copied(model).partial_fit(rows[1000:])
+    assert model.to_bytes() == before
+    assert twin.to_bytes() == model.partial_fit(rows[1000:]).to_bytes()
 
 
 def test_one_more_wide_vector_changes_little_of_the_bytes():

@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from shoal.clustering import storage
 from shoal.clustering.describe import noise_share, picture
 from shoal.clustering.diagnosis import diagnose
-from shoal.clustering.learning.stream import Labels, label_rows, learn_rows
+from shoal.clustering.learning.labelling import label_rows
+from shoal.clustering.learning.placing import Labels
+from shoal.clustering.learning.stream import learn_rows
 from shoal.clustering.model import Model, empty_model
 from shoal.clustering.results import NOISE, Change, Learned, Picture, Stats
 from shoal.clustering.rows import Rows, checked_times
@@ -20,20 +22,16 @@ from shoal.clustering.upkeep.leaders import merge_overlapping
 from shoal.clustering.upkeep.plan import Plan, empty_plan
 from shoal.errors import InputError
 
+_NO_FLOATS = np.empty(0)
+_NO_LABELS = Labels(np.empty(0, np.int64), _NO_FLOATS, _NO_FLOATS)
+
 
 def _labels(count: int) -> Labels:
-    return Labels(np.full(count, NOISE), np.zeros(count), np.zeros(count))
+    return Labels(np.empty(count, np.int64), np.zeros(count), np.zeros(count))
 
 
 def _from_row(labels: Labels, start: int) -> Labels:
-    return (
-        Labels(labels.clusters[start:], labels.distances[start:], labels.scores[start:])
-        if start
-        else labels
-    )
-
-
-_NO_LABELS = _labels(0)
+    return Labels._make(array[start:] for array in labels) if start else labels
 
 
 class Clusterer:
@@ -76,34 +74,39 @@ class Clusterer:
 
     def partial_fit(self, X: ArrayLike, *, times: ArrayLike | None = None) -> Self:
         """Learn rows. `times` are Unix seconds; a masked value is a missing reading."""
-        self._learn(X, times, label=False, report=False)
+        self._learn(Rows(X, self.dimensions), times, _NO_LABELS, None)
         return self
 
     def learn(self, X: ArrayLike, *, times: ArrayLike | None = None, label: bool = True) -> Learned:
         """As `partial_fit`, and return where each row stood before, and what changed."""
-        return self._learn(X, times, label=label, report=True)
+        rows = Rows(X, self.dimensions)
+        labels = _labels(len(rows.values)) if label else _NO_LABELS
+        learned = Learned(*labels, [])
+        self._learn(rows, times, labels, learned.changes)
+        return learned
 
     def predict(self, X: ArrayLike) -> NDArray[np.int64]:
         """Each row's cluster id, or -1 for noise."""
-        return self.assign(X).clusters
+        rows = Rows(X, self.dimensions)
+        clusters = np.empty(len(rows.values), np.int64)
+        self._label(rows, Labels(clusters, _NO_FLOATS, _NO_FLOATS))
+        return clusters
 
     def assign(self, X: ArrayLike) -> Learned:
         """Each row's cluster id, distance and outlier score. Nothing is learned."""
         rows = Rows(X, self.dimensions)
         labels = _labels(len(rows.values))
-        if self._model:
-            for start, piece in rows.pieces():
-                label_rows(self._model, piece, rows.mask is not None, _from_row(labels, start))
+        self._label(rows, labels)
         return Learned(*labels, [])
 
     def settle(self) -> list[Change]:
         """Run the next maintenance now, as at the end of a file."""
         if not self._model:
             return []
-        journal = Journal(self._model, enabled=True)
+        changes: list[Change] = []
         for _ in range(2):  # the first holds back clusters that have only just begun
-            self._maintain(journal)
-        return journal.changes
+            self._maintain(Journal(self._model, changes))
+        return changes
 
     def snapshot(self) -> Picture:
         return picture(self._model) if self._model else Picture(0, None, 0.0, [])
@@ -142,31 +145,39 @@ class Clusterer:
         clusterer.dimensions = stored.model.rules["dimensions"].item() if stored.model else None
         return clusterer
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_bytes, (self.to_bytes(),)
+
+    def _label(self, rows: Rows, labels: Labels) -> None:
+        if not self._model:
+            labels.clusters.fill(NOISE)
+            return
+        for start, piece in rows.pieces():
+            label_rows(self._model, piece, rows.mask is not None, *_from_row(labels, start))
+
     def _learn(
-        self, X: ArrayLike, times: ArrayLike | None, *, label: bool, report: bool
-    ) -> Learned:
-        rows = Rows(X, self.dimensions)
+        self, rows: Rows, times: ArrayLike | None, labels: Labels, changes: list[Change] | None
+    ) -> None:
         count, dimensions = rows.values.shape
         seconds = checked_times(times, count)
-        labels = _labels(count) if label else _NO_LABELS
         if count == 0:
-            return Learned(*labels, [])
+            return
         if times is None and isinstance(self.settings.horizon, timedelta):
             raise InputError("the horizon is a duration, so each row needs a time: pass times=")
         if not self._model:
             self._model, self.dimensions = empty_model(self.settings, dimensions), dimensions
             self._model.status["next_id"] = self._first_id
-        model, gaps = self._model, rows.mask is not None
-        journal = Journal(model, enabled=report)
+        model, gaps, report = self._model, rows.mask is not None, changes is not None
         for start, piece in rows.pieces():
-            done, piece_times, piece_labels = 0, seconds[start:], _from_row(labels, start)
+            done, own_times = 0, seconds[start:] if start else seconds
             while done < len(piece):
-                done, due = learn_rows(model, piece, piece_times, gaps, done, piece_labels, report)
-                if report:
-                    journal.note_vector()
+                done, news, due = learn_rows(
+                    model, piece, own_times, gaps, done, report, *_from_row(labels, start)
+                )
+                if news and report:
+                    Journal(model, changes).note_vector()
                 if due:
-                    self._maintain(journal)
-        return Learned(*labels, journal.changes)
+                    self._maintain(Journal(model, changes))
 
     def _maintain(self, journal: Journal) -> None:
         model = journal.model

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal.clustering.learning.scaling import SMALLEST_RANGE
-from shoal.clustering.learning.search import FARTHEST
 from shoal.clustering.model import EXAMPLES, Floats, Model
 from shoal.clustering.results import Cluster, Example, Picture
+from shoal.clustering.search.index import FARTHEST
 
 Slots = NDArray[np.int64]
 

@@ -1,4 +1,4 @@
-"""The arrays that make up one model. Compiled code takes them as one named tuple.
+"""The arrays that make up one model. Compiled code takes them as one bundle.
 
 Invariants:
 - A slot is free exactly when its weight is 0, and then `vacancy` hides it from searches.
@@ -8,12 +8,14 @@ Invariants:
 - Rows are padded with zeros to whole lanes, and slots to whole tiles.
 """
 
+from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shoal.clustering.machine.bundle import Bundle
 from shoal.clustering.machine.lanes import LANES
 from shoal.clustering.settings import ClusteringSettings
 
@@ -22,6 +24,7 @@ AUTO, EUCLIDEAN, COSINE = range(3)
 
 TILE = 4 * LANES  # slots searched side by side
 NARROW = 2 * LANES  # up to this many dimensions, the tiles hold them all
+CORES = 2 * LANES  # most clusters for which `predict` has a short cut
 EXAMPLES = 3
 IDLE_AGE = 2.5  # horizons without a vector, after which a micro-cluster is dropped
 BLOCKS = 16  # recent blocks of vectors whose extremes give the range
@@ -109,10 +112,11 @@ RULES = np.dtype(
     ]
 )
 
-CURSOR = np.dtype([("staged", "i8"), ("ranked", "i8"), ("measured", "i8")])
+CURSOR = np.dtype([("staged", "i8"), ("measured", "i8"), ("moved", "f8")])
 
 
-class Model(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Model(Bundle):
     rules: Records
     status: Records
     micro: Records  # one more than the capacity: the last holds what has just departed,
@@ -133,14 +137,20 @@ class Model(NamedTuple):
     tiles: Singles  # their first features, feature by feature
     vacancy: Singles  # 0 for a used slot, else infinite
     outside: Singles  # 0 for a slot in a cluster, else infinite
+    inner: Floats  # the usual low and high of each feature
     vector: Floats
     query: Singles
     distances: Singles
     bound: Singles
     queue: NDArray[np.int64]
-    block: Singles
-    table: Singles
+    queries: Singles  # those of a block, row by row,
+    block: Singles  # and feature by feature
+    table: Singles  # their distances to each slot
+    marks: Singles  # of each slot, for ranking
     ranking: Singles
+    squares: Singles  # each query's distance to its nearest
+    lane_rows: NDArray[np.int64]
+    cores: Singles
     cursor: Records
 
 
@@ -211,14 +221,20 @@ def empty_model(settings: ClusteringSettings, dimensions: int) -> Model:
         tiles=aligned(slots * _tiled(dimensions), np.float32),
         vacancy=aligned(slots, np.float32, np.inf),
         outside=aligned(slots, np.float32, np.inf),
+        inner=aligned((2, width), np.float64),
         vector=aligned(width, np.float64),
         query=aligned(width, np.float32),
         distances=aligned(slots, np.float32),
         bound=aligned(slots, np.float32),
         queue=np.zeros(slots + 4, np.int64),
+        queries=aligned(LANES * width, np.float32),
         block=aligned(width * LANES, np.float32),
         table=aligned(slots * LANES, np.float32),
+        marks=aligned(slots, np.float32),
         ranking=aligned(2 * LANES, np.float32),
+        squares=aligned(LANES, np.float32),
+        lane_rows=np.zeros(LANES, np.int64),
+        cores=aligned(CORES * width, np.float32),
         cursor=np.zeros(1, CURSOR),
     )
     model.steps[0] = np.inf

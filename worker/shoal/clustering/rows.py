@@ -46,7 +46,10 @@ class Rows:
                 self.values = self.values.astype(np.float64)
         except (TypeError, ValueError, OverflowError) as error:
             raise InputError(f"X must be rows of numbers, all of one length: {error}") from None
-        self._check_shape(dimensions)
+        if self.values.shape[1:] != (dimensions,) or self.values.dtype.kind != "f":
+            self._check_shape(dimensions)
+        if self.mask is not None:
+            self._check_mask(self.mask)
         whole = self.mask is None and self.values.size <= PIECE
         self._only = [(0, _plain(self.values))] if whole else None
         for start, piece in self._only or self._pieces(0.0):
@@ -69,7 +72,9 @@ class Rows:
             raise InputError(f"X has {width} dimensions, and the model has {dimensions}")
         if not 1 <= width <= MAX_DIMENSIONS:
             raise InputError(f"X has {width} dimensions; the limits are 1 and {MAX_DIMENSIONS}")
-        if self.mask is not None and (sparse := 2 * self.mask.sum(axis=1) > width).any():
+
+    def _check_mask(self, mask: NDArray[np.bool_]) -> None:
+        if (sparse := 2 * mask.sum(axis=1) > self.values.shape[1]).any():
             raise InputError(f"X[{sparse.argmax()}] has most of its readings missing")
 
     def _pieces(self, missing: float) -> Iterator[tuple[int, Floats]]:

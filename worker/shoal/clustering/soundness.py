@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from shoal.clustering.learning.scaling import SMALLEST_RANGE
-from shoal.clustering.learning.search import FARTHEST
 from shoal.clustering.model import ADAPTIVE, BLOCKS, COSINE, Model, Records, Singles
+from shoal.clustering.search.index import FARTHEST
 from shoal.clustering.settings import MAX_MAGNITUDE
 from shoal.clustering.upkeep.identity import REMEMBERED
 from shoal.errors import StateError

@@ -14,13 +14,13 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from shoal.clustering.learning.search import rebuild_index
 from shoal.clustering.machine.lanes import LANES
 from shoal.clustering.model import (
     Model,
     empty_model,
     lists_all,
 )
+from shoal.clustering.search.index import rebuild_index
 from shoal.clustering.settings import (
     MAX_DIMENSIONS,
     ClusteringSettings,

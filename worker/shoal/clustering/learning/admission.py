@@ -9,10 +9,12 @@ import math
 
 import numpy as np
 
-from shoal.clustering.learning.pool import absorb, discard, found, merge
-from shoal.clustering.learning.search import distance_between, nearest_to_slot, smallest
+from shoal.clustering.learning.pool import absorb, discard, found, free_slot, merge
 from shoal.clustering.machine.compiled import helper, inlined
 from shoal.clustering.model import ADAPTIVE, AGGLOMERATIVE, IDLE_AGE, LEADER, Model
+from shoal.clustering.search.blocks import rerank
+from shoal.clustering.search.index import distance_between
+from shoal.clustering.search.single import nearest_to_slot, smallest
 
 FOUNDING_EVERY = 64  # vectors; a seed from which a too coarse micro-cluster can divide
 RADIUS_STEP = 0.1
@@ -65,10 +67,14 @@ def _found_and_pair(model: Model, nearest: int, distance: float, member: bool) -
     kept = gone = -1
     if model.status[0].used == model.rules[0].capacity:
         kept, gone = merge_cheapest(model)
-    slot = found(model)
+    slot = found(model, gone if gone >= 0 else free_slot(model))
     if member and not (departed.weight > 0 and departed.cluster == membership[0]):
         micro, model.outside[slot] = model.micro[slot], 0
         micro.cluster, micro.group, micro.since, micro.reach, micro.limit = membership
+    if model.cursor[0].staged:
+        rerank(model, slot)
+        if kept >= 0:
+            rerank(model, kept)
     moved = nearest in (kept, gone)
     if (
         kept >= 0
@@ -88,7 +94,8 @@ def _found_leader(model: Model) -> None:
             if model.micro[slot].weight < least:
                 lightest, least = slot, model.micro[slot].weight
         discard(model, lightest)
-    found(model)
+    found(model, free_slot(model))
+    model.cursor[0].staged = False
 
 
 @inlined

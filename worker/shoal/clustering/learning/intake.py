@@ -3,28 +3,33 @@
 import math
 
 from shoal.clustering.learning.scaling import unflatten
-from shoal.clustering.learning.search import rebuild_index
 from shoal.clustering.machine.compiled import helper, inlined
 from shoal.clustering.machine.lanes import (
     LANES,
     greatest,
     load,
     load_some,
+    prefetch,
     splat,
     store,
     total,
     where_less,
 )
-from shoal.clustering.model import Floats, Model
+from shoal.clustering.model import COSINE, Floats, Model
+from shoal.clustering.search.index import rebuild_index
 
 FILLING = 1000  # vectors
 
 
 @inlined
 def read(model: Model, rows: Floats, row: int) -> None:
-    dimensions = rows.shape[1]
-    for j in range(0, len(model.query), LANES):
-        store(model.vector, j, load_some(rows, row * dimensions + j, dimensions - j))
+    dimensions, last = rows.shape[1], len(model.query) - LANES
+    start = row * dimensions
+    for j in range(0, last, LANES):
+        store(model.vector, j, load(rows, start + j))
+        prefetch(rows, start + dimensions + j)  # the next row, while this one is searched for
+        prefetch(rows, start + dimensions + j + LANES // 2)
+    store(model.vector, last, load_some(rows, start + last, dimensions - last))
 
 
 @inlined
@@ -37,11 +42,18 @@ def squared_length(model: Model) -> float:
 
 
 @inlined
-def normalise(model: Model) -> None:
+def _normalise(model: Model) -> None:
     length = math.sqrt(squared_length(model))
     if length > 0:
         for j in range(0, len(model.query), LANES):
             store(model.vector, j, load(model.vector, j) * splat(1 / length))
+
+
+@inlined
+def prepare(model: Model, rows: Floats, row: int) -> None:
+    read(model, rows, row)
+    if model.status[0].metric == COSINE:
+        _normalise(model)
 
 
 @helper

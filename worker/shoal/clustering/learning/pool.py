@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from shoal.clustering.learning.search import publish
 from shoal.clustering.machine.compiled import helper, inlined
 from shoal.clustering.machine.lanes import (
     LANES,
@@ -17,8 +16,15 @@ from shoal.clustering.machine.lanes import (
     total,
 )
 from shoal.clustering.model import EXAMPLES, Floats, Model
+from shoal.clustering.search.index import publish
 
 EXAMPLE_LIFE = 2  # horizons
+
+
+@inlined
+def _copy(model: Model, source: Floats, start: int, slot: int) -> None:
+    for j in range(0, len(model.query), LANES):
+        store(model.mean, slot * len(model.query) + j, load(source, start + j))
 
 
 @inlined
@@ -59,10 +65,8 @@ def absorb(model: Model, slot: int, distance: float) -> None:
     share, square = _blend(model, slot, model.vector, 0, status.gain)
     turn = np.uint64(status.vectors) % np.uint64(EXAMPLES)
     held = micro.examples[turn]
-    if held < 0 or (
-        status.vectors - held > EXAMPLE_LIFE * status.weight and distance <= micro.scatter
-    ):
-        micro.examples[turn] = status.vectors
+    stale = (status.vectors - held > EXAMPLE_LIFE * status.weight) & (distance <= micro.scatter)
+    micro.examples[turn] = held + (status.vectors - held) * ((held < 0) | stale)  # no branch
     micro.scatter = _combined(micro.scatter, 0.0, share, distance)
     micro.spread = _combined(micro.spread, 0.0, share, square)
     micro.lumps = (1 - share) ** 2 * micro.lumps + share**2
@@ -70,22 +74,28 @@ def absorb(model: Model, slot: int, distance: float) -> None:
     if status.in_blocks:
         status.behind[status.vectors & (LANES - 1)] = slot
     else:
+        model.cursor[0].moved += share**2 * distance
         publish(model, slot)
 
 
-@helper
-def found(model: Model) -> int:
-    """Make `model.vector` a micro-cluster of its own, in the lowest free slot."""
-    status, slot, free = model.status[0], -LANES, 0
+@inlined
+def free_slot(model: Model) -> int:
+    """The lowest."""
+    slot, free = -LANES, 0
     while not free:
         slot += LANES
         free = less_bits(splat(np.float32(0)), load(model.vacancy, slot))
-    slot += int(first_bit(free))
+    return slot + int(first_bit(free))
+
+
+@helper
+def found(model: Model, slot: int) -> int:
+    """Make `model.vector` a micro-cluster of its own, in a free slot. Return that."""
+    status = model.status[0]
     status.used += 1
     status.top = max(status.top, slot + 1)
     model.vacancy[slot] = 0
-    for j in range(len(model.query)):
-        model.mean[slot, j] = model.vector[j]
+    _copy(model, model.vector, 0, slot)
     micro = model.micro[slot]
     micro.weight, micro.lumps = status.gain, 1.0
     micro.scatter = micro.spread = micro.peak = micro.reach = micro.limit = 0.0
@@ -121,8 +131,7 @@ def _note_departure(model: Model, slot: int, heir: int) -> None:
             return
     model.micro[-1] = model.micro[slot]
     model.micro[-1].group = heir
-    for j in range(len(model.query)):
-        model.mean[-1, j] = model.mean[slot, j]
+    _copy(model, model.mean, slot * len(model.query), len(model.micro) - 1)
 
 
 @helper

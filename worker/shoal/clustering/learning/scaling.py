@@ -8,8 +8,8 @@ nothing. The range grows at once and shrinks slowly.
 import math
 
 from shoal.clustering.machine.compiled import helper, inlined
-from shoal.clustering.machine.lanes import LANES, greatest, least, load, splat, store
-from shoal.clustering.model import AUTO, BLOCKS, COSINE, EUCLIDEAN, Floats, Model
+from shoal.clustering.machine.lanes import LANES, greatest, least, load, splat, store, where_less
+from shoal.clustering.model import AUTO, BLOCKS, COSINE, EUCLIDEAN, Model
 
 FENCE = 4.0
 LONGEST_BLOCK = 32
@@ -59,28 +59,29 @@ def is_unit_length(squared_length: float) -> bool:
 
 
 @helper
-def _median_extreme(extremes: Floats, side: int, j: int) -> float:
-    """Over the blocks that saw feature `j`, leaning inwards. Infinite if none did."""
-    outwards = 2 * side - 1
-    seen = 0
-    for block in range(BLOCKS):
-        seen += math.isfinite(extremes[block, side, j])
-    median = -math.inf
-    for block in range(BLOCKS):
-        value = outwards * extremes[block, side, j]
-        at_least = 0
-        for other in range(BLOCKS):
-            at_least += outwards * extremes[other, side, j] >= value
-        median = max(median, value if 2 * at_least > seen else -math.inf)
-    return outwards * median
+def _find_inner_range(model: Model) -> None:
+    """Each feature's median extremes, over the blocks that saw it and leaning inwards.
+
+    They go into `model.inner`, and are infinite if no block did.
+    """
+    width, zero, one, none = len(model.query), splat(0.0), splat(1.0), splat(-math.inf)
+    for at in range(0, 2 * width, LANES):
+        outwards, seen, median = splat(-1.0 if at < width else 1.0), zero, none
+        for block in range(BLOCKS):
+            value = outwards * load(model.extremes, block * 2 * width + at)
+            seen = seen + where_less(none, value, one, zero)
+        for block in range(BLOCKS):
+            value, at_least = outwards * load(model.extremes, block * 2 * width + at), zero
+            for other in range(BLOCKS):
+                rival = outwards * load(model.extremes, other * 2 * width + at)
+                at_least = at_least + where_less(rival, value, zero, one)
+            median = greatest(where_less(seen, at_least + at_least, value, none), median)
+        store(model.inner, at, outwards * median)
 
 
-@helper
+@inlined
 def _update_bounds(model: Model, j: int, kept: float) -> None:
-    inner_low, inner_high = (
-        _median_extreme(model.extremes, 0, j),
-        _median_extreme(model.extremes, 1, j),
-    )
+    inner_low, inner_high = model.inner[0, j], model.inner[1, j]
     if not math.isfinite(inner_low):
         return
     old_low, old_high = model.bounds[0, j], model.bounds[1, j]
@@ -115,6 +116,8 @@ def rescale(model: Model, elapsed: float) -> None:
     # Among the first few vectors a wild one cannot be told, so they leave no memory.
     kept = math.exp(-elapsed / RANGE_MEMORY) if status.maintained >= 2 * BLOCKS else 0.0
     before = after = 0.0
+    if not cosine:
+        _find_inner_range(model)
     for j in range(rules.dimensions):
         before += model.within[j] * model.stretch[j] ** 2
         if cosine:

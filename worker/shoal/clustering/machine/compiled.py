@@ -8,10 +8,11 @@ import hashlib
 import os
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching
+from numba.core import caching, codegen, compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -49,7 +50,31 @@ class _Cache(caching.FunctionCache):
         return contextlib.suppress(OSError)
 
 
-def _compile(function: Function, **options: bool) -> Any:
+class _Part(codegen.JITCodeLibrary):
+    """A helper's code, which is optimised and assembled only as part of a kernel.
+
+    numba would do both for each helper, and again at each level of calls above it.
+    """
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _PartCompiler(compiler.Compiler):
+    def compile_extra(self, func: Any) -> Any:
+        self.state.library = _Part(self.state.targetctx.codegen(), func.__qualname__)  # type: ignore[no-untyped-call]
+        return super().compile_extra(func)  # type: ignore[no-untyped-call]
+
+
+_PART = {"no_cpython_wrapper": True, "pipeline_class": _PartCompiler}
+
+
+def _compile(function: Function, **options: Any) -> Any:
     jit: Any = numba.njit
     return jit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
 
@@ -63,9 +88,9 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Compiled code that only compiled code calls."""
-    return cast(Function, _compile(function, no_cpython_wrapper=True))
+    return cast(Function, _compile(function, **_PART))
 
 
 def inlined(function: Function) -> Function:
-    """A helper on the per-vector path, where passing the model would cost more than the work."""
-    return cast(Function, _compile(function, no_cpython_wrapper=True, forceinline=True))
+    """A helper on the per-vector path, where a call would cost more than the work."""
+    return cast(Function, _compile(function, **_PART, forceinline=True))

@@ -14,12 +14,11 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 16
-TAGS = 4096
-TAG_BITS = np.arange(TAGS, dtype=np.int32).view(np.float32)
+from shoal.clustering.machine import emit
 
-_INDEX = ir.IntType(32)
-_INDICES = ir.VectorType(_INDEX, LANES)
+LANES = emit.LANES
+ALL_BITS = (1 << LANES) - 1
+TAG_BITS = np.arange(emit.TAGS, dtype=np.int32).view(np.float32)
 
 
 class _Lanes(types.Type):
@@ -35,18 +34,18 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(element, LANES))  # type: ignore[no-untyped-call]
 
 
-def _operation(result: Callable[..., Any], emit: Callable[..., Any]) -> Any:
-    """Make `emit(builder, *values)` callable from compiled code, with the type `result(*types)`."""
+def _operation(result: Callable[..., Any], build: Callable[..., Any]) -> Any:
+    """Let compiled code call `build(builder, *values)`, with the type `result(*types)`."""
 
     def typed(*given: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
             plain = [
                 context.make_array(kind)(context, builder, value).data
                 if isinstance(kind, types.Array)
                 else value
                 for kind, value in zip(given, values, strict=True)
             ]
-            return emit(builder, *plain)
+            return build(builder, *plain)
 
         return result(*given)(*given), generate
 
@@ -55,8 +54,9 @@ def _operation(result: Callable[..., Any], emit: Callable[..., Any]) -> Any:
         2: lambda _, a, b: typed(a, b),
         3: lambda _, a, b, c: typed(a, b, c),
         4: lambda _, a, b, c, d: typed(a, b, c, d),
+        5: lambda _, a, b, c, d, e: typed(a, b, c, d, e),
     }
-    return intrinsic(by_arity[emit.__code__.co_argcount - 1])
+    return intrinsic(by_arity[build.__code__.co_argcount - 1])
 
 
 def _first(first: Any, *_: Any) -> Any:
@@ -67,95 +67,61 @@ def _lanes_of(array: Any, *_: Any) -> Any:
     return _Lanes(array.dtype)
 
 
-def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
-    signature = ir.FunctionType(result, [value.type for value in values])
-    name = name.format(f"v{LANES}{result.element.intrinsic_name}")
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)  # type: ignore[no-untyped-call]
-
-
-def _address(builder: Any, data: Any, at: Any) -> Any:
-    lanes = ir.VectorType(data.type.pointee, LANES)
-    return builder.bitcast(builder.gep(data, [at]), lanes.as_pointer())
-
-
-def _splat(builder: Any, value: Any) -> Any:
-    empty = ir.VectorType(value.type, LANES)(ir.Undefined)
-    single = builder.insert_element(empty, value, _INDEX(0))
-    return builder.shuffle_vector(single, empty, _INDICES([0] * LANES))
-
-
-def _load_some(builder: Any, data: Any, at: Any, count: Any) -> Any:
-    address = _address(builder, data, at)
-    limit = _splat(builder, builder.trunc(count, _INDEX))
-    mask = builder.icmp_signed("<", _INDICES(list(range(LANES))), limit)
-    lanes = address.type.pointee
-    return _call(builder, "llvm.masked.load.{}.p0", lanes, address, _INDEX(1), mask, lanes(None))
-
-
-def _store(builder: Any, data: Any, at: Any, value: Any) -> Any:
-    builder.store(value, _address(builder, data, at), align=1)
-    return cgutils.voidptr_t(None)
-
-
-def _where_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
-
-
-def _least(builder: Any, a: Any, b: Any) -> Any:
-    return _where_less(builder, a, b, a, b)
-
-
-def _fold(builder: Any, value: Any, combine: Callable[..., Any]) -> Any:
-    width = LANES
-    while width > 1:
-        width //= 2
-        low, high = (
-            builder.shuffle_vector(
-                value, value, ir.VectorType(_INDEX, width)(list(range(start, start + width)))
-            )
-            for start in (0, width)
-        )
-        value = combine(builder, low, high)
-    return builder.extract_element(value, _INDEX(0))
-
-
-def _tag(builder: Any, value: Any, tags: Any) -> Any:
-    kept = builder.and_(builder.bitcast(value, _INDICES), _INDICES([-TAGS] * LANES))
-    return builder.bitcast(builder.or_(kept, builder.bitcast(tags, _INDICES)), value.type)
-
-
-def _tag_of(builder: Any, value: Any) -> Any:
-    return builder.zext(
-        builder.and_(builder.bitcast(value, _INDEX), _INDEX(TAGS - 1)), ir.IntType(64)
-    )
-
-
-def _less_bits(builder: Any, a: Any, b: Any) -> Any:
-    mask = builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(LANES))
-    return builder.zext(mask, ir.IntType(64))
-
-
-load = _operation(_lanes_of, lambda b, data, at: b.load(_address(b, data, at), align=1))
-load_some = _operation(_lanes_of, _load_some)  # (array, at, count): zeros past the count
-load_one = _operation(_lanes_of, lambda b, data, at: _splat(b, b.load(b.gep(data, [at]))))
-store = _operation(lambda *_: types.none, _store)
-splat = _operation(_Lanes, _splat)
-narrow = _operation(
-    lambda _: _Lanes(types.float32), lambda b, a: b.fptrunc(a, ir.VectorType(ir.FloatType(), LANES))
-)
-fma = _operation(_first, lambda b, x, y, z: _call(b, "llvm.fma.{}", x.type, x, y, z))  # x * y + z
-where_less = _operation(lambda a, b, then, _: then, _where_less)
-less_bits = _operation(lambda *_: types.int64, _less_bits)  # bit k is set if a[k] < b[k]
+load = _operation(_lanes_of, emit.load)
+load_some = _operation(_lanes_of, emit.load_some)  # (array, at, count): zeros past the count
+prefetch = _operation(lambda *_: types.none, emit.prefetch)  # any position is harmless
+load_one = _operation(_lanes_of, lambda b, data, at: emit.splat(b, b.load(b.gep(data, [at]))))
+store = _operation(lambda *_: types.none, emit.store)
+# (source, start, stride, target, at): sixteen rows that lie `stride` apart become columns
+transpose = _operation(lambda *_: types.none, emit.transpose)
+splat = _operation(_Lanes, emit.splat)
+narrow = _operation(lambda _: _Lanes(types.float32), emit.narrow)
+# x * y + z, rounded once
+fma = _operation(_first, lambda b, x, y, z: emit.call(b, "llvm.fma.{}", x.type, x, y, z))
+magnitude = _operation(_first, lambda b, a: emit.call(b, "llvm.fabs.{}", a.type, a))
+where_less = _operation(lambda a, b, then, _: then, emit.where_less)
+less_bits = _operation(lambda *_: types.int64, emit.less_bits)  # bit k is set if a[k] < b[k]
+same_bits = _operation(lambda *_: types.int64, emit.same_bits)  # or if they are identical
 first_bit = _operation(_first, lambda b, bits: b.cttz(bits, ir.IntType(1)(1)))
 # These two return their second argument where the first is NaN.
-least = _operation(_first, _least)
-greatest = _operation(_first, lambda b, x, y: _where_less(b, y, x, x, y))
-total = _operation(lambda a: a.dtype, lambda b, a: _fold(b, a, ir.IRBuilder.fadd))
-lowest = _operation(lambda a: a.dtype, lambda b, a: _fold(b, a, _least))
+least = _operation(_first, emit.least)
+greatest = _operation(_first, lambda b, x, y: emit.where_less(b, y, x, x, y))
+total = _operation(lambda a: a.dtype, lambda b, a: emit.fold(b, a, ir.IRBuilder.fadd))
+totals = _operation(_lanes_of, emit.totals)  # of the first sixteen rows of an array
+lowest = _operation(lambda a: a.dtype, lambda b, a: emit.fold(b, a, emit.least))
 # One of TAG_BITS replaces the last bits of float32 values, to be sorted with them.
 # Infinity becomes NaN, unless the tag is 0.
-tag = _operation(_first, _tag)
-tag_of = _operation(lambda _: types.int64, _tag_of)
+tag = _operation(_first, emit.tag)
+tag_of = _operation(lambda _: types.int64, emit.tag_of)
+# These order by bits, which is faster. It is the usual order for values with no sign, and NaN is
+# the greatest. Values with a sign come in the order of their magnitude, before or after all those.
+least_signed_first = _operation(_first, emit.on_bits("smin"))
+least_signed_last = _operation(_first, emit.on_bits("umin"))
+greatest_signed_last = _operation(_first, emit.on_bits("umax"))
+
+
+def _registers(_: Any, count: Any) -> Any:
+    kind: Any = types.float32[::1]
+    size = count.literal_value * LANES
+
+    def generate(context: Any, builder: Any, *_: Any) -> Any:
+        array = context.make_array(kind)(context, builder)
+        room = cgutils.alloca_once(builder, ir.ArrayType(ir.FloatType(), size))  # type: ignore[no-untyped-call]
+        context.populate_array(
+            array,
+            data=builder.bitcast(room, array.data.type),
+            shape=[context.get_constant(types.intp, size)],
+            strides=[context.get_constant(types.intp, 4)],
+            itemsize=4,
+            meminfo=None,
+        )
+        return array._getvalue()
+
+    return kind(count), generate
+
+
+# (count): an array of that many lanes of float32. Given constant positions, it stays out of memory.
+registers: Any = intrinsic(prefer_literal=True)(_registers)
 
 
 def _define(symbol: Any, instruction: Any) -> None:

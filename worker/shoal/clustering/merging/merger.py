@@ -10,11 +10,11 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from shoal.clustering.clusterer import Clusterer
-from shoal.clustering.learning.search import rebuild_index
 from shoal.clustering.merging.pouring import locate, pour
 from shoal.clustering.merging.summary import Summary
 from shoal.clustering.model import LEADER, Floats, Model, Records, empty_model
 from shoal.clustering.results import NOISE, Change
+from shoal.clustering.search.index import rebuild_index
 from shoal.clustering.settings import ClusteringSettings
 from shoal.clustering.upkeep import maintenance
 from shoal.clustering.upkeep.identity import Journal, apply_changes
@@ -58,7 +58,7 @@ class Merger(Clusterer):
             for number, part in sorted(parts.items())
         ]
         pour(new, old, pools)
-        changes = []
+        changes: list[Change] = []
         if old:
             _inherit(new, old)
             changes = self._expire_missing(old, new)
@@ -66,20 +66,19 @@ class Merger(Clusterer):
         if not (old and old.status["used"][0]):
             changes += self.settle()
         elif changes or _is_due(new, old):
-            journal = Journal(new, enabled=True)
-            self._maintain(journal)
-            changes += journal.changes
+            self._maintain(Journal(new, changes))
         self.members = {number: _members(new, part) for number, part in parts.items()}
         return changes
 
     def _expire_missing(self, old: Model, new: Model) -> list[Change]:
         """Maintenance cannot speak of a cluster that has no micro-cluster left."""
-        plan, journal, micro = empty_plan(old), Journal(old, enabled=True), old.micro[:-1]
+        changes: list[Change] = []
+        plan, micro = empty_plan(old), old.micro[:-1]
         missing = (micro["cluster"] >= 0) & ~np.isin(micro["cluster"], new.micro["cluster"][:-1])
         plan.fate[:] = KEPT
         plan.fate[micro["group"][missing]] = EXPIRED
-        apply_changes(old, plan, 0, self._memories, journal)
-        return journal.changes
+        apply_changes(old, plan, 0, self._memories, Journal(old, changes))
+        return changes
 
 
 def _settings_for(parts: Collection[Summary]) -> ClusteringSettings:

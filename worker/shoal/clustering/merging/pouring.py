@@ -11,10 +11,11 @@ import numpy as np
 
 from shoal.clustering.learning.admission import merge_cheapest, pair
 from shoal.clustering.learning.intake import read
-from shoal.clustering.learning.pool import found, merge
-from shoal.clustering.learning.search import aim, distance_between, nearest
+from shoal.clustering.learning.pool import found, free_slot, merge
 from shoal.clustering.machine.compiled import kernel
 from shoal.clustering.model import ADAPTIVE, Floats, Model, Records
+from shoal.clustering.search.index import aim, distance_between
+from shoal.clustering.search.single import nearest
 from shoal.clustering.upkeep.plan import Integers
 
 FITTING = 10  # percentile of the cells' costs of merging, up to which joining one is cheap enough
@@ -24,7 +25,7 @@ FITTING = 10  # percentile of the cells' costs of merging, up to which joining o
 def _locate(model: Model, means: Floats, slots: Integers, distances: Floats) -> None:
     for row in range(len(means)):
         read(model, means, row)
-        aim(model, model.vector, 0)
+        aim(model, model.query, 0)
         slots[row], distances[row] = nearest(model, model.vacancy)
 
 
@@ -41,7 +42,7 @@ def _gather(model: Model, micro: Records, means: Floats, cells: Integers, slots:
     for row in range(len(micro)):
         if cells[row] >= 0:
             read(model, means, row)
-            slot, other = found(model), slots[cells[row]]
+            slot, other = found(model, free_slot(model)), slots[cells[row]]
             model.micro[slot] = micro[row]
             if other >= 0:
                 slot = merge(model, other, slot, distance_between(model, other, slot))
@@ -62,7 +63,7 @@ def _add(model: Model, micro: Records, means: Floats, cells: Integers) -> None:
             if model.status[0].used == model.rules[0].capacity:
                 merge_cheapest(model)
             read(model, means, row)
-            slot = found(model)
+            slot = found(model, free_slot(model))
             model.micro[slot] = micro[row]
             pair(model, slot)
 

@@ -25,14 +25,13 @@ class Memory(NamedTuple):
 
 
 class Journal:
-    """Collects a call's changes. Describing them costs time, so it can be off."""
+    """Adds changes to a list. Describing them costs time, so without a list it does not."""
 
-    def __init__(self, model: Model, *, enabled: bool) -> None:
-        self.model, self.enabled = model, enabled
-        self.changes: list[Change] = []
+    def __init__(self, model: Model, changes: list[Change] | None) -> None:
+        self.model, self.changes = model, changes
 
     def note(self, kind: EventKind, slots: Slots, other: int | None = None) -> None:
-        if self.enabled:
+        if self.changes is not None:
             status = self.model.status[0]
             cluster = describe(self.model, slots, total_weight(self.model))
             row, time = int(status["vectors"]) - 1, float(status["time"])

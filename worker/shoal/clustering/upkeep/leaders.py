@@ -9,11 +9,11 @@ tile some region and weigh about the same; a member of it must outweigh their me
 import math
 
 from shoal.clustering.learning.pool import merge
-from shoal.clustering.learning.search import nearest_to_slot
 from shoal.clustering.machine.compiled import helper, kernel
 from shoal.clustering.machine.order import percentile
 from shoal.clustering.model import LEADER, Model
 from shoal.clustering.results import NOISE
+from shoal.clustering.search.single import nearest_to_slot
 from shoal.clustering.upkeep.plan import TO_STAY, Plan, youth_margin
 
 APART = 4.0  # standard deviations; cells that tile a space lie 3.5 apart

@@ -9,10 +9,11 @@ from shoal.clustering.learning.admission import note_cost, pair
 from shoal.clustering.learning.pool import decay, release
 from shoal.clustering.learning.rounding import find_grids
 from shoal.clustering.learning.scaling import rescale
-from shoal.clustering.learning.search import bounds_pay, distance_between, rebuild_index
 from shoal.clustering.machine.compiled import helper, kernel
 from shoal.clustering.model import ADAPTIVE, COSINE, LEADER, NARROW, Model
 from shoal.clustering.results import NOISE
+from shoal.clustering.search.index import distance_between, rebuild_index
+from shoal.clustering.search.single import bounds_pay
 from shoal.clustering.upkeep.grouping import group_micro_clusters
 from shoal.clustering.upkeep.leaders import group_leaders
 from shoal.clustering.upkeep.lineage import trace

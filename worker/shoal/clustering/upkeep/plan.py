@@ -1,10 +1,11 @@
 """Scratch space for one maintenance. Nothing in it outlives that, so none of it is stored."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shoal.clustering.machine.bundle import Bundle
 from shoal.clustering.machine.compiled import inlined
 from shoal.clustering.model import Floats, Model, Singles, aligned
 
@@ -17,7 +18,8 @@ KEPT, EXPIRED = -2, -1  # in place of a fate
 Integers = NDArray[np.int64]
 
 
-class Plan(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Plan(Bundle):
     # Of each slot:
     group: Integers  # or NOISE, or DROPPED
     reach: Floats

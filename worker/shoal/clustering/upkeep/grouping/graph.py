@@ -10,24 +10,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shoal.clustering.learning.blocks import measure_block, stage
 from shoal.clustering.machine.compiled import helper, inlined
 from shoal.clustering.machine.lanes import (
     LANES,
     TAG_BITS,
     fma,
-    greatest,
+    greatest_signed_last,
     least,
+    least_signed_last,
     load,
     load_one,
+    registers,
     splat,
     store,
     tag,
     tag_of,
     total,
+    transpose,
 )
 from shoal.clustering.machine.order import select
-from shoal.clustering.model import Model
+from shoal.clustering.model import Model, Singles
+from shoal.clustering.search.blocks import ABREAST, measure, stage
 from shoal.clustering.upkeep.plan import NEIGHBOURS, Plan
 
 LEVEL_UNITS = 3.0  # how much weight a level looks at
@@ -49,29 +52,46 @@ class Terrain(NamedTuple):
 
 
 @helper
-def _sort_neighbours(model: Model, plan: Plan) -> None:
-    """Insertion-sort every slot into the lists of all others, sixteen lists at a time."""
-    top, width, keys = model.status[0].top, len(model.query), plan.keys
-    scatter, none = plan.singles, splat(np.float32(2 * NO_NEIGHBOUR))
-    for slot in range(len(scatter)):
-        scatter[slot] = model.vacancy[slot] + (model.micro[slot].scatter if slot < top else 0.0)
-    for first in range(0, top, LANES):
-        for lane in range(LANES):
-            stage(model, lane, model.points, (first + lane) * width)
-        measure_block(model)
-        for lane in range(LANES):
-            model.table[(first + lane) * LANES + lane] = np.inf
-        own = load(scatter, first) + splat(np.float32(SMALLEST_GAP))
+def _enlist(plan: Plan, table: Singles, first: int, others: int) -> None:
+    """Insertion-sort sixteen `others` into the lists of sixteen slots, given their distances."""
+    scatter, held = plan.singles, registers(NEIGHBOURS)
+    own = load(scatter, first) + splat(np.float32(SMALLEST_GAP))
+    for rank in range(NEIGHBOURS):
+        store(held, rank * LANES, load(plan.keys, first * NEIGHBOURS + rank * LANES))
+    for k in range(LANES):
+        gaps = load(table, k * LANES) + load_one(scatter, others + k) + own
+        key = tag(least(gaps, splat(np.float32(2 * NO_NEIGHBOUR))), load_one(TAG_BITS, others + k))
         for rank in range(NEIGHBOURS):
-            store(keys, first * NEIGHBOURS + rank * LANES, none)
-        for slot in range(top):
-            gaps = load(model.table, slot * LANES) + load_one(scatter, slot) + own
-            key = tag(least(gaps, none), load_one(TAG_BITS, slot))
-            for rank in range(NEIGHBOURS):
-                at = first * NEIGHBOURS + rank * LANES
-                held = load(keys, at)
-                store(keys, at, least(held, key))
-                key = greatest(held, key)
+            nearer = least_signed_last(load(held, rank * LANES), key)
+            key = greatest_signed_last(load(held, rank * LANES), key)
+            store(held, rank * LANES, nearer)
+    for rank in range(NEIGHBOURS):
+        store(plan.keys, first * NEIGHBOURS + rank * LANES, load(held, rank * LANES))
+
+
+@helper
+def _sort_neighbours(model: Model, plan: Plan) -> None:
+    """Measure each pair of slots once, sixteen by sixteen, and enter it in the lists of both."""
+    top, keys, table, squares = model.status[0].top, plan.keys, model.table, registers(ABREAST)
+    for slot in range(len(plan.singles)):
+        scatter = model.micro[slot].scatter if slot < top else 0.0
+        plan.singles[slot] = model.vacancy[slot] + scatter
+    for at in range(0, len(keys), LANES):
+        store(keys, at, splat(np.float32(2 * NO_NEIGHBOUR)))
+    for first in range(0, top, LANES):
+        stage(model, model.points, first * len(model.query))
+        for others in range(0, first + 1, LANES):
+            for part in range(0, LANES, ABREAST):
+                measure(model, model.points, others + part, squares)
+                for k in range(ABREAST):
+                    store(table, (part + k) * LANES, load(squares, k * LANES))
+            if others == first:
+                for lane in range(LANES):
+                    table[lane * LANES + lane] = np.inf
+            _enlist(plan, table, first, others)
+            if others != first:
+                transpose(table, 0, LANES, table, 0)
+                _enlist(plan, table, others, first)
     for slot in range(top):
         for rank in range(NEIGHBOURS):
             key = keys[(slot // LANES * NEIGHBOURS + rank) * LANES + slot % LANES]

@@ -9,10 +9,10 @@ import math
 
 import numpy as np
 
-from shoal.clustering.learning.search import smallest
 from shoal.clustering.machine.compiled import helper, inlined
 from shoal.clustering.model import Model
 from shoal.clustering.results import NOISE
+from shoal.clustering.search.single import smallest
 from shoal.clustering.upkeep.grouping.axes import still_two_sided
 from shoal.clustering.upkeep.grouping.borders import FAR_NOISE, level_ratio, tail_dimension
 from shoal.clustering.upkeep.grouping.graph import Terrain

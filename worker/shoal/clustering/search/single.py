@@ -1,78 +1,33 @@
-"""The search index, in scaled float32 coordinates, and the search for one query at a time.
+"""The search for one query at a time.
 
 Sixteen micro-clusters are measured at once, from tiles that are stored feature by feature. For
 wide vectors the tiles hold only the first features. They give a lower bound, and only the means
-that it cannot rule out are measured in full. Distances here are squared, and ties go to the
-lowest slot.
+that it cannot rule out are measured in full. Ties go to the lowest slot.
 """
 
 import numpy as np
 
-from shoal.clustering.learning.blocks import remeasure
-from shoal.clustering.machine.compiled import helper, inlined, kernel
+from shoal.clustering.machine.compiled import helper, inlined
 from shoal.clustering.machine.lanes import (
     LANES,
     first_bit,
     fma,
-    greatest,
     least,
     less_bits,
     load,
     load_one,
     lowest,
-    narrow,
+    registers,
     splat,
     store,
     total,
+    totals,
     where_less,
 )
-from shoal.clustering.model import NARROW, TILE, Floats, Model, Singles
-
-FARTHEST = 1e12  # scaled coordinates stop here, so that squared distances stay finite
+from shoal.clustering.model import NARROW, TILE, Model, Singles
+from shoal.clustering.search.index import differences
 
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
-
-
-@inlined
-def aim(model: Model, source: Floats, start: int) -> None:
-    """Make the row of `source` that begins at `start` the query."""
-    for j in range(0, len(model.query), LANES):
-        scaled = (load(source, start + j) - load(model.origin, j)) * load(model.stretch, j)
-        store(model.query, j, narrow(least(greatest(scaled, splat(-FARTHEST)), splat(FARTHEST))))
-
-
-@inlined
-def place(model: Model, slot: int) -> None:
-    """Bring a slot's point up to date with its mean."""
-    width = len(model.query)
-    aim(model, model.mean, slot * width)
-    for j in range(0, width, LANES):
-        store(model.points, slot * width + j, load(model.query, j))
-
-
-@inlined
-def publish(model: Model, slot: int) -> None:
-    """As `place`, and also whatever the search derives from the point."""
-    place(model, slot)
-    if model.status[0].in_blocks:
-        remeasure(model, slot)
-    else:
-        count, at = model.rules[0].tiled, np.uint64(slot)
-        at += at // np.uint64(TILE) * np.uint64(TILE * (count - 1))
-        for j in range(count):
-            model.tiles[at + np.uint64(j * TILE)] = model.query[j]
-
-
-@kernel
-def rebuild_index(model: Model) -> None:
-    model.cursor[0].staged = False
-    for lane in range(LANES):
-        model.status[0].behind[lane] = -1
-    for slot in range(model.status[0].top):
-        used = model.micro[slot].weight > 0
-        model.vacancy[slot] = 0 if used else np.inf
-        model.outside[slot] = 0 if used and model.micro[slot].cluster >= 0 else np.inf
-        publish(model, slot)
 
 
 @inlined
@@ -148,8 +103,11 @@ def _measure_candidates(model: Model, penalty: Singles) -> None:
 def nearest(model: Model, penalty: Singles) -> tuple[int, float]:
     """The slot nearest to the query among those that `penalty` does not hide, and its distance."""
     if model.status[0].in_blocks:  # the tiles are not kept up
-        for first in range(0, model.status[0].top, 4):
-            _measure_rows(model, first, first + 1, first + 2, first + 3)
+        parts = registers(LANES)
+        for first in range(0, model.status[0].top, LANES):
+            for k in range(LANES):
+                store(parts, k * LANES, differences(model, model.points, first + k, model.query, 0))
+            store(model.distances, first, totals(parts))
     elif len(model.query) > NARROW:
         _measure_candidates(model, penalty)
     else:
@@ -165,15 +123,6 @@ def nearest_to_slot(model: Model, slot: int) -> tuple[int, float]:
     found = nearest(model, model.vacancy)
     model.vacancy[slot] = 0
     return found
-
-
-@inlined
-def distance_between(model: Model, first: int, second: int) -> float:
-    width, squares = len(model.query), splat(np.float32(0))
-    for j in range(0, width, LANES):
-        step = load(model.points, first * width + j) - load(model.points, second * width + j)
-        squares = fma(step, step, squares)
-    return np.float64(total(squares))
 
 
 @helper

@@ -1,0 +1,82 @@
+"""The exact search of `leader`, without waiting for the vector before to be learned.
+
+A block is measured against the leaders as they stand at its start. The forecast for a lane is right
+if that leader is still nearer than the runner-up could have come, given how far any has moved
+since. If not, the vector is searched for on its own, so the result is the same with any blocks.
+"""
+
+import numpy as np
+
+from shoal.clustering.machine.compiled import helper, inlined
+from shoal.clustering.machine.lanes import (
+    LANES,
+    TAG_BITS,
+    fma,
+    greatest_signed_last,
+    least_signed_last,
+    load,
+    load_one,
+    registers,
+    splat,
+    store,
+    tag,
+    total,
+)
+from shoal.clustering.model import LEADER, NARROW, Model
+from shoal.clustering.search.blocks import ABREAST, measure, ranked, stage
+from shoal.clustering.search.index import aim, distance_to
+from shoal.clustering.search.single import nearest
+
+_FIRST, _SECOND = range(2)
+MOST_STRAYS = 0.2  # each may found a leader, which ends the block
+# (a + b)² <= 9/8 a² + 9 b². Each lane makes a move and a rounding, and the square of their sum is
+# at most their number times the sum of their squares.
+OWN, MOVED = 1.13, 9.1 * 2 * LANES
+ROUNDING = 2e-7  # of a point, as a share of its length
+
+
+@inlined
+def forecasts_pay(model: Model) -> bool:
+    """With wide vectors, the waiting is a small part of the work."""
+    return bool(
+        model.rules[0].algorithm == LEADER
+        and len(model.query) <= NARROW
+        and model.status[0].surprise_rate < MOST_STRAYS
+    )
+
+
+@helper
+def forecast(model: Model) -> None:
+    """Put each query's nearest slot and its runner-up into `model.ranking`."""
+    stage(model, model.queries, 0)
+    first = second = splat(np.float32(np.inf))
+    squares = registers(ABREAST)
+    for at in range(0, model.status[0].top, ABREAST):
+        measure(model, model.points, at, squares)
+        for k in range(ABREAST):
+            square = load(squares, k * LANES) + load_one(model.vacancy, at + k)
+            key = tag(square, load_one(TAG_BITS, at + k))
+            second = least_signed_last(greatest_signed_last(key, first), second)
+            first = least_signed_last(key, first)
+    store(model.ranking, _FIRST * LANES, first)
+    store(model.ranking, _SECOND * LANES, second)
+    lengths = splat(np.float32(0))
+    for j in range(0, model.rules[0].dimensions * LANES, LANES):
+        lengths = fma(load(model.block, j), load(model.block, j), lengths)
+    model.cursor[0].moved = ROUNDING**2 * total(lengths) + 1e-30
+
+
+@inlined
+def nearest_leader(model: Model, lane: int) -> tuple[int, float]:
+    """To `model.vector`, which is that lane's query unless the lane is negative."""
+    slot = ranked(model, lane, _FIRST) if lane >= 0 else -1
+    if slot >= 0:
+        square = distance_to(model, slot, model.queries, lane)
+        runner_up = model.ranking[np.uint64(_SECOND * LANES + lane)]
+        if OWN * square + MOVED * model.cursor[0].moved < runner_up:
+            return slot, square
+    aim(model, model.query, 0)
+    slot, square = nearest(model, model.vacancy)
+    if slot >= 0 and len(model.query) <= NARROW:  # the tiles add up in another order
+        square = distance_to(model, slot, model.query, 0)
+    return slot, square
