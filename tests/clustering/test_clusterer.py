@@ -133,8 +133,8 @@ def test_the_library_needs_no_kafka_and_no_writable_cache(tmp_path):
     (tmp_path / "file").touch()
     program = """
 import sys, numpy, shoal
-from shoal.clustering.rows import count_unfit
-assert shoal.Clusterer().vectors == 0 and count_unfit(numpy.array([1, numpy.nan])) == 1
+from shoal.clustering.rows import all_fit
+assert shoal.Clusterer().vectors == 0 and not all_fit(numpy.array([[1, numpy.nan]]))
 assert "confluent_kafka" not in sys.modules
 """
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "file" / "cache")}

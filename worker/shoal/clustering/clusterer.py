@@ -128,7 +128,7 @@ class Clusterer:
         if not self._model:
             return np.empty(0, np.int64)
         micro = self._model.micro[:-1]
-        rows: NDArray[np.int64] = micro["examples"][micro["weight"] > 0]
+        rows: NDArray[np.int64] = micro["examples"].compress(micro["weight"] > 0, axis=0).ravel()
         return rows[rows >= 0]
 
     def to_bytes(self) -> bytes:
@@ -195,4 +195,4 @@ def warm_up() -> None:
     """Compile all compiled code now, or load it from the cache."""
     rows = np.eye(3)
     Clusterer(algorithm="leader").partial_fit(rows).predict(rows)
-    Clusterer.from_bytes(Clusterer().partial_fit(rows).to_bytes())
+    Clusterer.from_bytes(Clusterer().partial_fit(rows.astype(np.float32)).to_bytes())

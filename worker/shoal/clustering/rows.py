@@ -11,28 +11,45 @@ from shoal.clustering.model import Floats
 from shoal.clustering.settings import MAX_DIMENSIONS, MAX_MAGNITUDE
 from shoal.errors import InputError
 
-PIECE = 1 << 19  # values
+PIECE = 1 << 16  # values that are converted at a time, and stay in the cache until they are used
 NO_TIMES = np.empty(0)
+_NATIVE = np.dtype(np.float64), np.dtype(np.float32)
 
 
 @kernel
-def count_unfit(values: Floats) -> int:
+def _count_unfit(values: NDArray[np.floating[Any]]) -> int:
     unfit = 0
     for k in range(len(values)):
         unfit += not abs(values[k]) <= MAX_MAGNITUDE
     return unfit
 
 
+def all_fit(values: NDArray[Any]) -> bool:
+    """Whether every value is finite and within the limit."""
+    if values.dtype in _NATIVE and values.flags.carray:
+        return not _count_unfit(values.ravel())
+    return all(not _count_unfit(piece.ravel()) for _, piece in _pieces(values))
+
+
+def _pieces(values: NDArray[Any]) -> Iterator[tuple[int, Floats]]:
+    step = max(1, PIECE // values.shape[1])
+    for start in range(0, len(values), step):
+        yield start, _plain(values[start : start + step])
+
+
+def _is_plain(array: NDArray[Any]) -> bool:
+    """The one array type that the loops are compiled for. Read-only would be another."""
+    return bool(array.dtype == np.float64 and array.flags.carray)
+
+
 def _plain(array: NDArray[Any]) -> Floats:
-    """The one array type that the kernels are compiled for. Read-only would be another."""
-    ready = array.dtype == np.float64 and array.flags.carray
-    return array if ready else np.array(array, np.float64, order="C")
+    return array if _is_plain(array) else np.array(array, np.float64, order="C")
 
 
 class Rows:
     """A checked batch of vectors."""
 
-    __slots__ = ("_only", "mask", "values")
+    __slots__ = ("mask", "values")
 
     def __init__(self, given: ArrayLike, dimensions: int | None) -> None:
         self.mask = (
@@ -50,10 +67,12 @@ class Rows:
             self._check_shape(dimensions)
         if self.mask is not None:
             self._check_mask(self.mask)
-        whole = self.mask is None and self.values.size <= PIECE
-        self._only = [(0, _plain(self.values))] if whole else None
-        for start, piece in self._only or self._pieces(0.0):
-            if count_unfit(piece.ravel()):
+        if self.mask is not None or not all_fit(self.values):
+            self._check_values()
+
+    def _check_values(self) -> None:
+        for start, piece in self._filled(0.0):
+            if not all_fit(piece):
                 row, column = np.argwhere(~(np.abs(piece) <= MAX_MAGNITUDE))[0]
                 raise InputError(
                     f"X[{start + row}, {column}] is {piece[row, column]}: values must be finite "
@@ -77,17 +96,17 @@ class Rows:
         if (sparse := 2 * mask.sum(axis=1) > self.values.shape[1]).any():
             raise InputError(f"X[{sparse.argmax()}] has most of its readings missing")
 
-    def _pieces(self, missing: float) -> Iterator[tuple[int, Floats]]:
-        step = max(1, PIECE // self.values.shape[1])
-        for start in range(0, len(self.values), step):
-            piece = self.values[start : start + step]
+    def _filled(self, missing: float) -> Iterator[tuple[int, Floats]]:
+        for start, piece in _pieces(self.values):
             if self.mask is not None:
-                piece = np.where(self.mask[start : start + step], missing, piece)
-            yield start, _plain(piece)
+                piece = _plain(np.where(self.mask[start : start + len(piece)], missing, piece))
+            yield start, piece
 
     def pieces(self) -> Iterable[tuple[int, Floats]]:
         """Each piece's first row and its values, with NaN for a missing reading."""
-        return self._only or self._pieces(np.nan)
+        if self.mask is None and _is_plain(self.values):
+            return ((0, self.values),)
+        return self._filled(np.nan)
 
 
 def checked_times(given: ArrayLike | None, count: int) -> Floats:
@@ -103,6 +122,6 @@ def checked_times(given: ArrayLike | None, count: int) -> Floats:
         raise InputError(f"times must be Unix seconds or datetime64: {error}") from None
     if times.shape != (count,):
         raise InputError(f"times has the shape {times.shape}, and X has {count} rows")
-    if count_unfit(times) and (np.abs(times) > MAX_MAGNITUDE).any():
+    if _count_unfit(times) and (np.abs(times) > MAX_MAGNITUDE).any():
         raise InputError("times must be finite, or NaN for a row that has none")
     return times

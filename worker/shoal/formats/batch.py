@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from shoal.clustering.rows import all_fit
 from shoal.clustering.settings import MAX_MAGNITUDE
 from shoal.formats.records import BadRecordError
 from shoal.formats.shape import Shape
@@ -36,10 +37,9 @@ class Batch:
 def screen(batch: Batch, shape: Shape) -> Batch:
     """Mask NaN in named fields as missing readings, and reject records that cannot be learned."""
     vectors = batch.vectors
-    limit = min(MAX_MAGNITUDE, float(np.finfo(vectors.dtype).max))
-    if not vectors.size or (vectors.min() >= -limit and vectors.max() <= limit):
+    if all_fit(vectors):
         return batch
-    wild = ~(np.abs(vectors) <= limit)
+    wild = ~(np.abs(vectors) <= min(MAX_MAGNITUDE, float(np.finfo(vectors.dtype).max)))
     if shape.fields:
         missing = np.isnan(vectors)
         wild &= ~missing

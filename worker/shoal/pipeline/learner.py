@@ -4,6 +4,7 @@ import math
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from shoal import Clusterer
 from shoal.clustering.results import NOISE, Change, Cluster, EventKind, Example, Learned
@@ -58,8 +59,8 @@ class Learner:
 
         held = self.model.example_rows()
         shown = [row.offset for change in learned.changes for row in change.cluster.examples]
-        new_rows = held[held >= first_row].tolist() + [row for row in shown if row >= first_row]
-        self._note_examples(new_rows, first_row, batch, records)
+        wanted = np.append(held, shown) if shown else held
+        self._note_examples(np.sort(wanted[wanted >= first_row]), first_row, batch, records)
         for change in learned.changes:
             row = max(change.row - first_row, 0)
             self._note_position(batch, records, row)
@@ -123,16 +124,17 @@ class Learner:
         self.examples = {row: self.examples[row] for row in held if row in self.examples}
 
     def _note_examples(
-        self, rows: list[int], first_row: int, batch: Batch, records: Records
+        self, rows: NDArray[np.int64], first_row: int, batch: Batch, records: Records
     ) -> None:
         keep = self._settings.input.keep
-        sources = batch.sources[np.array(rows, np.intp) - first_row].tolist()
-        by_source = {}  # the rows of a packed record share one
-        for source in set(sources):
-            record = records[source]
-            fields = shortened(batch.kept(source), MOST_KEPT_IN_EXAMPLE) if keep else {}
-            by_source[source] = Example(record.offset(), key_text(record.key()), fields)
-        self.examples.update(zip(rows, map(by_source.__getitem__, sources), strict=True))
+        sources = batch.sources[rows - first_row].tolist()
+        previous = -1
+        for row, source in zip(rows.tolist(), sources, strict=True):
+            if source != previous:  # the rows of a packed record share one
+                previous, record = source, records[source]
+                fields = shortened(batch.kept(source), MOST_KEPT_IN_EXAMPLE) if keep else {}
+                example = Example(record.offset(), key_text(record.key()), fields)
+            self.examples[row] = example
 
     def _note_position(self, batch: Batch, records: Records, row: int) -> None:
         self._last_offset = records[int(batch.sources[row])].offset()

@@ -13,15 +13,15 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shoal import Clusterer
 from shoal.clustering.results import Stats
 from shoal.config import Settings
 from shoal.errors import StateError
-from shoal.formats.batch import Batch
 from shoal.formats.decoders import Registry, decoder_for
 from shoal.formats.messages import Assignment, Event, Snapshot
-from shoal.formats.records import BadRecordError, Record
+from shoal.formats.records import BadRecordError, Record, StoredRecord
 from shoal.formats.shape import Shape, configured_shape
 from shoal.pipeline.learner import Learner, new_model
 from shoal.pipeline.outputs import DeadLetter, Outputs
@@ -116,7 +116,7 @@ class Pipeline:
         if self.shape and taken < len(records):
             if taken:
                 records, values = records[taken:], values[taken:]
-            self._learn(records, self._decoder.decode(values, self.shape), self._outputs)
+            self._learn(records, values, self.shape, self._outputs)
 
     def release(self) -> bool:
         """Handle the held records now, as no more are in sight. True if anything has changed.
@@ -183,9 +183,8 @@ class Pipeline:
 
     def _release(self, sample: Sample, shape: Shape) -> None:
         records = sample.records[sample.released :]
-        batch = self._decoder.decode([record.payload or b"" for record in records], shape)
-        self._learn(records, batch, self._outputs)
-        sample.rejected += [records[position].position for position in sorted(batch.rejects)]
+        letters = self._learn(records, _payloads(records), shape, self._outputs)
+        sample.rejected += [letter.record.offset() for letter in letters]
         sample.released = len(sample.records)
         if sample.is_full:
             self._sample = None
@@ -199,8 +198,7 @@ class Pipeline:
         model = new_model(self._settings, self.model.next_id)
         self._learner = Learner(self._settings, self.partition, model)
         records, again = sample.records[: sample.released], Outputs()
-        batch = self._decoder.decode([record.payload or b"" for record in records], shape)
-        self._learn(records, batch, again)
+        self._learn(records, _payloads(records), shape, again)
 
         before = set(sample.rejected)
         sample.rejected = [letter.record.offset() for letter in again.dead_letters]
@@ -213,11 +211,15 @@ class Pipeline:
             pair for pair in again.assignments if Assignment.from_json(pair[1]).offset in before
         ]
 
-    def _learn(self, records: Sequence[Record], batch: Batch, outputs: Outputs) -> None:
-        if batch.times is None:
-            stamps = np.fromiter([record.timestamp()[1] for record in records], np.int64)
-            batch.times = np.where(stamps < 0, np.nan, stamps / 1000)[batch.sources]
-        elif not self._warned_of_time and np.isnan(batch.times).any():
+    def _learn(
+        self, records: Sequence[Record], values: Sequence[bytes], shape: Shape, outputs: Outputs
+    ) -> list[DeadLetter]:
+        # Before decoding, which would push the records out of the processor's cache.
+        seconds = None if self._settings.input.time else _timestamps(records)
+        batch = self._decoder.decode(values, shape)
+        if seconds is not None:
+            batch.times = seconds[batch.sources]
+        elif not self._warned_of_time and batch.times is not None and np.isnan(batch.times).any():
             self._warned_of_time = True
             log.warning("partition %d: records lack the field in input.time", self.partition)
         before = self.model.vectors
@@ -227,10 +229,21 @@ class Pipeline:
                 "partition %d: no record so far has %s in input.fields", self.partition, unread
             )
         rejects = sorted(batch.rejects.items())
-        self._reject([DeadLetter(records[at], e.reason, e.detail) for at, e in rejects], outputs)
+        letters = [DeadLetter(records[at], e.reason, e.detail) for at, e in rejects]
+        self._reject(letters, outputs)
+        return letters
 
     def _reject(self, letters: list[DeadLetter], outputs: Outputs) -> None:
         outputs.dead_letters += letters
         self.failures += len(letters)
         if letters and self.first_failure is None:
             self.first_failure = letters[0]
+
+
+def _payloads(records: Sequence[StoredRecord]) -> list[bytes]:
+    return [record.payload or b"" for record in records]
+
+
+def _timestamps(records: Sequence[Record]) -> NDArray[np.float64]:
+    milliseconds = np.fromiter([record.timestamp()[1] for record in records], np.int64)
+    return np.where(milliseconds < 0, np.nan, milliseconds / 1000)

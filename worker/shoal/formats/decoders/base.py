@@ -54,7 +54,8 @@ class Decoder(ABC):
             else:
                 documents[position] = document if needs_documents else None
 
-        sources = np.delete(np.arange(len(rows)), list(rejects))
+        sources = np.arange(len(rows))
+        sources = np.delete(sources, list(rejects)) if rejects else sources
         vectors = _joined(rows, len(sources), shape.dimensions)
         batch = Batch(vectors, sources, rejects, kept=lambda at: self._kept(documents[at]))
         if path := self.settings.time:
@@ -65,11 +66,11 @@ class Decoder(ABC):
         return {path: lookup(document, path) for path in self.settings.keep}
 
 
-def _joined(rows: list[Any], count: int, dimensions: int) -> NDArray[np.float64]:
+def _joined(rows: list[Any], count: int, dimensions: int) -> NDArray[np.floating[Any]]:
     """A row is the bytes of float64 or of float32 numbers, or empty for a rejected record."""
     data, narrow = bytearray().join(rows), 4 * dimensions
     if len(data) == count * narrow:
-        return np.frombuffer(data, "<f4").astype(np.float64).reshape(-1, dimensions)
+        return np.frombuffer(data, "<f4").reshape(-1, dimensions)
     if len(data) != 2 * count * narrow:
         data = bytearray().join([_widened(row) if len(row) == narrow else row for row in rows])
     return np.frombuffer(data, "<f8").reshape(-1, dimensions)

@@ -22,12 +22,14 @@ def is_too_deep(text: bytes) -> bool:
     return bool(steps[steps != 0].cumsum(dtype=np.int32).max(initial=0) > MAX_NESTING)
 
 
-def are_all_shallow(texts: Sequence[bytes]) -> bool:
+def are_all_shallow(texts: Sequence[bytes], longest: int) -> bool:
     """True only if none has enough brackets to be too deep. Far cheaper than asking of each."""
-    codes = np.frombuffer(b"".join(texts), np.uint8) | 0x20
-    ends = np.fromiter(map(len, texts), np.intp, len(texts)).cumsum()
-    opened = np.flatnonzero(codes == _OPEN_OBJECT).searchsorted(ends)
-    return bool(np.diff(opened, prepend=0).max(initial=0) <= MAX_NESTING)
+    if longest <= 2 * MAX_NESTING:
+        return True
+    codes = np.frombuffer(bytearray().join(texts), np.uint8)
+    codes |= 0x20
+    opened = np.flatnonzero(np.equal(codes, _OPEN_OBJECT, out=codes.view(np.bool_)))
+    return bool((opened[MAX_NESTING:] - opened[:-MAX_NESTING] >= longest).all())
 
 
 def is_plain(text: bytes) -> bool:

@@ -7,7 +7,9 @@ doubt about. `documents` is filled with the values at the `extras` paths.
 import math
 import struct
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
+from itertools import starmap
 from operator import attrgetter
 from threading import get_ident
 from typing import Any
@@ -99,14 +101,19 @@ def typed_objects(
     values: Sequence[bytes], shape: Shape, extras: tuple[str, ...], documents: list[Any]
 ) -> list[Any]:
     """Named fields, or a short array at a path."""
-    rows: list[Any] = [None] * len(values)
     if not (typed := _typed_reader(shape, extras)):
-        return rows
+        return [None] * len(values)
     decode, pick = typed
-    width = shape.dimensions
+    width, longest = shape.dimensions, max(map(len, values), default=0)
     pack = struct.Struct(f"{width}d").pack
-    within_limits = sum(map(len, values)) <= _MOST_JOINED and are_all_shallow(values)
-    for position, value in enumerate(values):
+    within_limits = longest * len(values) <= _MOST_JOINED and are_all_shallow(values, longest)
+    rows: list[Any] = []
+    if within_limits and not extras:
+        with suppress(*_DOUBTS, struct.error):  # no Python runs up to the first unusual record
+            rows.extend(starmap(pack, map(pick, map(decode, values))))
+    done = len(rows)
+    rows += [None] * (len(values) - done)
+    for position, value in enumerate(values[done:], done):
         try:
             text = value if value[0] else value[HEADER_BYTES:]
             if not within_limits and (len(value) > MAX_RECORD_BYTES or is_too_deep(text)):
@@ -136,7 +143,7 @@ def _typed_reader(
         return None
     attributes: dict[str, str] = {}
     array = {shape.vector: (tuple[float, ...], ())}
-    leaves = dict.fromkeys(shape.fields, (float | None, None)) or array  # types and defaults
+    leaves = dict.fromkeys(shape.fields, (float | None, math.nan)) or array  # types and defaults
 
     def struct_for(branch: dict[str, Any], above: str) -> Any:
         members: list[Any] = []
