@@ -24,23 +24,24 @@ class Extent(NamedTuple):
 def scaled_squares(model: Model, points: Floats, center: Floats) -> Floats:
     """The squared scaled distance from a point, or from each row, to a centre."""
     scaled = (points[..., : len(center)] - center) * model.stretch[: len(center)]
-    return np.asarray(np.square(np.clip(scaled, -FARTHEST, FARTHEST)).sum(axis=-1))
+    return np.asarray(np.square(np.minimum(np.abs(scaled), FARTHEST)).sum(axis=-1))
+
+
+def centroid(model: Model, slots: Slots) -> Floats:
+    weights, means = model.micro["weight"][slots], model.mean[slots, : model.rules["dimensions"][0]]
+    # Summed by NumPy and not by BLAS, whose order of summation differs between processors.
+    offsets = (weights / weights.sum())[:, None] * (means - means[0])
+    return np.asarray(means[0] + offsets.sum(axis=0))
 
 
 def extent(model: Model, slots: Slots) -> Extent:
-    dimensions, micro = model.rules["dimensions"][0], model.micro[slots]
-    shares = micro["weight"] / micro["weight"].sum()
-    means = model.mean[slots, :dimensions]
-    # Summed by NumPy and not by BLAS, whose order of summation differs between processors.
-    center = means[0] + (shares[:, None] * (means - means[0])).sum(axis=0)
-    offsets = means - center
-    spread = micro["spread"] + np.square(offsets).sum(axis=1)
-    scatter = micro["scatter"] + scaled_squares(model, means, center)
+    center, weights = centroid(model, slots), model.micro["weight"][slots]
+    means, weight = model.mean[slots, : len(center)], float(weights.sum())
+    spread = model.micro["spread"][slots] + np.square(means - center).sum(axis=1)
+    scatter = model.micro["scatter"][slots] + scaled_squares(model, means, center)
+    shares = weights / weight
     return Extent(
-        center,
-        math.sqrt((shares * spread).sum()),
-        math.sqrt((shares * scatter).sum()),
-        micro["weight"].sum(),
+        center, math.sqrt((shares * spread).sum()), math.sqrt((shares * scatter).sum()), weight
     )
 
 
@@ -56,9 +57,8 @@ def noise_share(model: Model) -> float:
 
 
 def describe(model: Model, slots: Slots, total: float) -> Cluster:
-    micro = model.micro[slots]
-    center, radius, scaled_radius, _ = extent(model, slots)
-    weight = float(micro["weight"].sum())
+    micro = model.micro.take(slots)
+    center, radius, scaled_radius, weight = extent(model, slots)
     remoteness = (scaled_squares(model, model.mean[slots], center) + scaled_radius**2) / micro[
         "weight"
     ]

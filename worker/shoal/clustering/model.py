@@ -112,7 +112,7 @@ RULES = np.dtype(
     ]
 )
 
-CURSOR = np.dtype([("staged", "i8"), ("measured", "i8"), ("moved", "f8")])
+CURSOR = np.dtype([("staged", "i8"), ("prefix", "i8"), ("measured", "i8"), ("moved", "f8")])
 
 
 @dataclass(frozen=True, eq=False)
@@ -237,6 +237,7 @@ def empty_model(settings: ClusteringSettings, dimensions: int) -> Model:
         cores=aligned(CORES * width, np.float32),
         cursor=np.zeros(1, CURSOR),
     )
+    model.cursor["prefix"] = model.rules["tiled"]
     model.steps[0] = np.inf
     model.bounds[1] = model.extremes[:, 1] = -np.inf
     model.micro["cluster"] = model.micro["group"] = -1

@@ -5,12 +5,20 @@ of the grid is a cluster. So a feature with five or more evenly spaced levels is
 readings spread evenly over their step. The spreading depends only on the vector's number.
 """
 
-import math
-
 import numpy as np
 
 from shoal.clustering.machine.compiled import helper, inlined
-from shoal.clustering.machine.lanes import LANES, fma, load, store
+from shoal.clustering.machine.lanes import (
+    LANES,
+    fma,
+    least,
+    less_bits,
+    load,
+    magnitude,
+    splat,
+    store,
+    where_less,
+)
 from shoal.clustering.model import BLOCKS, Model
 
 FEWEST_STEPS, MOST_STEPS = 4, 500  # across the range; a finer grid does no harm
@@ -21,30 +29,50 @@ _TABLE = 4096
 _OFFSETS = (np.arange(1000, 1000 + _TABLE + LANES) ** 2 * 48_271 % 1_000_003) / 1_000_003 - 0.5
 
 
-@helper
-def _grid_step(model: Model, j: int) -> float:
-    """Going by the recent extremes, which are raw readings; 0 if they are on no coarse grid."""
-    span, readings = model.bounds[1, j] - model.bounds[0, j], model.extremes[:, :, j]
+@inlined
+def _coarse(model: Model, first: int) -> int:
+    """Lower the least steps of sixteen features by their recent extremes, which are raw readings.
+
+    Return a bit for each whose step is still coarse.
+    """
+    width, zero = len(model.query), splat(0.0)
+    span, coarse = load(model.bounds, width + first) - load(model.bounds, first), 0
     for a in range(2 * BLOCKS):
-        if not span < MOST_STEPS * model.steps[0, j]:
-            return 0.0
+        before = smallest = load(model.steps, first)
+        coarse = less_bits(span, splat(float(MOST_STEPS)) * before)
+        if not coarse:
+            break
         for b in range(a):
-            step = abs(readings[a // 2, a % 2] - readings[b // 2, b % 2])
-            if step > 0:
-                model.steps[0, j] = min(model.steps[0, j], step)
-    step = model.steps[0, j]
+            step = load(model.extremes, a * width + first) - load(model.extremes, b * width + first)
+            smallest = least(where_less(zero, magnitude(step), magnitude(step), before), smallest)
+        store(
+            model.steps,
+            first,
+            where_less(span, splat(float(MOST_STEPS)) * before, smallest, before),
+        )
+    return coarse
+
+
+@inlined
+def _is_on_grid(model: Model, j: int) -> bool:
+    step, readings = model.steps[0, j], model.extremes[:, :, j]
+    if not model.bounds[1, j] - model.bounds[0, j] > (FEWEST_STEPS - 0.5) * step:
+        return False
     for a in range(2 * BLOCKS):
         steps = (readings[a // 2, a % 2] - readings[model.status[0].block, 0]) / step
-        if abs(steps) < MOST_STEPS and abs(steps - math.floor(steps + 0.5)) > OFF_GRID:
-            return 0.0
-    return float(step) if span > (FEWEST_STEPS - 0.5) * step else 0.0
+        if abs(steps) < MOST_STEPS and abs(steps - np.floor(steps + 0.5)) > OFF_GRID:
+            return False
+    return True
 
 
 @helper
 def find_grids(model: Model) -> None:
-    for j in range(model.rules[0].dimensions):
-        model.steps[1, j] = _grid_step(model, j)
-        model.status[0].rounded |= model.steps[1, j] > 0
+    for first in range(0, len(model.query), LANES):
+        coarse = _coarse(model, first)
+        for j in range(first, min(first + LANES, model.rules[0].dimensions)):
+            on_grid = coarse >> (j - first) & 1 and _is_on_grid(model, j)
+            model.steps[1, j] = model.steps[0, j] if on_grid else 0.0
+            model.status[0].rounded |= model.steps[1, j] > 0
 
 
 @inlined

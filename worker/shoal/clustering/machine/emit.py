@@ -9,6 +9,7 @@ from numba.core import cgutils
 LANES = 16
 TAGS = 4096
 
+_INFINITY = 0x7F800000
 _INDEX = ir.IntType(32)
 _INDICES = ir.VectorType(_INDEX, LANES)
 
@@ -110,9 +111,9 @@ def tag(builder: Any, value: Any, tags: Any) -> Any:
 
 
 def tag_of(builder: Any, value: Any) -> Any:
-    return builder.zext(
-        builder.and_(builder.bitcast(value, _INDEX), _INDEX(TAGS - 1)), ir.IntType(64)
-    )
+    bits = builder.zext(builder.bitcast(value, _INDEX), ir.IntType(64))
+    finite = builder.icmp_unsigned("<", bits, bits.type(_INFINITY))
+    return builder.select(finite, builder.and_(bits, bits.type(TAGS - 1)), bits.type(-1))
 
 
 def _mask(builder: Any, truths: Any) -> Any:

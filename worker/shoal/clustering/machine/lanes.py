@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils, codegen, types
 from numba.extending import intrinsic, models, overload, register_model
 
 from shoal.clustering.machine import emit
 
 LANES = emit.LANES
+WIDE_REGISTERS = "+avx512f" in codegen.get_host_cpu_features()  # type: ignore[no-untyped-call]
 ALL_BITS = (1 << LANES) - 1
 TAG_BITS = np.arange(emit.TAGS, dtype=np.int32).view(np.float32)
 
@@ -92,7 +93,7 @@ lowest = _operation(lambda a: a.dtype, lambda b, a: emit.fold(b, a, emit.least))
 # One of TAG_BITS replaces the last bits of float32 values, to be sorted with them.
 # Infinity becomes NaN, unless the tag is 0.
 tag = _operation(_first, emit.tag)
-tag_of = _operation(lambda _: types.int64, emit.tag_of)
+tag_of = _operation(lambda _: types.int64, emit.tag_of)  # of one value; -1 unless it is finite
 # These order by bits, which is faster. It is the usual order for values with no sign, and NaN is
 # the greatest. Values with a sign come in the order of their magnitude, before or after all those.
 least_signed_first = _operation(_first, emit.on_bits("smin"))

@@ -1,28 +1,37 @@
 """Order statistics for compiled code, in place."""
 
-from shoal.clustering.machine.compiled import helper
+import numpy as np
+
+from shoal.clustering.machine.compiled import helper, inlined
 from shoal.clustering.model import Floats
+
+
+@inlined
+def _gather_below(values: Floats, low: int, high: int, bound: float) -> int:
+    """Move the values below a bound to the front, with no branch to mispredict. Return their end."""
+    end = np.uint64(low)
+    for k in range(np.uint64(low), np.uint64(high)):
+        value = values[k]
+        values[k], values[end] = values[end], value
+        end += np.uint64(value < bound)
+    return np.int64(end)
 
 
 @helper
 def select(values: Floats, size: int, rank: int) -> float:
-    """The value of that rank among the first `size`. No smaller one is left after it (Hoare)."""
-    low, high = 0, size - 1
-    while low < high:
-        pivot, left, right = values[rank], low, high
-        while left <= right:
-            while values[left] < pivot:
-                left += 1
-            while values[right] > pivot:
-                right -= 1
-            if left <= right:
-                values[left], values[right] = values[right], values[left]
-                left, right = left + 1, right - 1
-        if right < rank:
-            low = left
-        if rank < left:
-            high = right
-    return float(values[rank])
+    """The value of that rank among the first `size`. No smaller one is left after it."""
+    low, high = 0, size
+    while True:
+        pivot = values[(low + high) // 2]
+        end = _gather_below(values, low, high, pivot)
+        if rank < end:
+            high = end
+        elif end > low:
+            low = end
+        else:  # the pivot is the least, and may have many equals
+            low = _gather_below(values, low, high, np.nextafter(pivot, np.inf))
+            if rank < low or low == end:
+                return float(pivot)
 
 
 @helper

@@ -12,6 +12,7 @@ from shoal.clustering.machine.lanes import (
     ALL_BITS,
     LANES,
     TAG_BITS,
+    WIDE_REGISTERS,
     fma,
     least_signed_first,
     least_signed_last,
@@ -32,7 +33,7 @@ from shoal.clustering.model import Model, Singles
 from shoal.clustering.search.index import differences
 
 ANY, MEMBERS = range(2)  # which slots a ranking is among
-ABREAST = 8  # points whose sums do not wait for each other
+ABREAST = 16 if WIDE_REGISTERS else 8  # points whose sums are kept side by side
 
 
 @inlined
@@ -92,7 +93,7 @@ def _enter(
     if same_bits(any_key, before) != ALL_BITS:
         parts = registers(LANES)
         for lane in range(LANES):
-            slot = tag_of(model.ranking[ANY * LANES + lane])
+            slot = max(ranked(model, lane, ANY), 0)
             store(parts, lane * LANES, differences(model, points, slot, model.queries, lane))
         store(model.squares, 0, totals(parts))
 
@@ -134,5 +135,4 @@ def rerank(model: Model, slot: int) -> None:
 @inlined
 def ranked(model: Model, lane: int, among: int) -> int:
     """The slot nearest to a lane's query, or -1."""
-    key = model.ranking[np.uint64(among * LANES + lane)]
-    return tag_of(key) if key < np.inf else -1
+    return int(tag_of(model.ranking[np.uint64(among * LANES + lane)]))

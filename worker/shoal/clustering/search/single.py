@@ -31,11 +31,11 @@ _LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
 @inlined
-def _measure_tiles(model: Model, into: Singles) -> None:
+def _measure_tiles(model: Model, into: Singles, features: int) -> None:
     tiles, count = model.tiles, model.rules[0].tiled
     for first in range(0, model.status[0].top, TILE):
         a = b = c = d = splat(np.float32(0))
-        for j in range(count):
+        for j in range(features):
             value, at = load_one(model.query, j), first * count + j * TILE
             p, q = load(tiles, at) - value, load(tiles, at + LANES) - value
             r, s = load(tiles, at + 2 * LANES) - value, load(tiles, at + 3 * LANES) - value
@@ -82,7 +82,7 @@ def smallest(values: Singles, penalty: Singles, top: int) -> tuple[int, float]:
 def _measure_candidates(model: Model, penalty: Singles) -> None:
     """Measure the slot with the lowest bound, then all whose bounds do not exceed its distance."""
     top, queue = model.status[0].top, model.queue
-    _measure_tiles(model, model.bound)
+    _measure_tiles(model, model.bound, model.cursor[0].prefix)
     for first in range(0, top, LANES):
         store(model.distances, first, splat(np.float32(np.inf)))
     seed, count = max(smallest(model.bound, penalty, top)[0], 0), 0
@@ -111,7 +111,7 @@ def nearest(model: Model, penalty: Singles) -> tuple[int, float]:
     elif len(model.query) > NARROW:
         _measure_candidates(model, penalty)
     else:
-        _measure_tiles(model, model.distances)
+        _measure_tiles(model, model.distances, model.rules[0].tiled)
     return smallest(model.distances, penalty, model.status[0].top)
 
 
@@ -126,12 +126,28 @@ def nearest_to_slot(model: Model, slot: int) -> tuple[int, float]:
 
 
 @helper
-def bounds_pay(model: Model) -> bool:
-    """Whether the tiles rule out most of the pool, going by the searches from a few slots."""
-    status, searches = model.status[0], 0
-    model.cursor[0].measured = 0
+def _candidates(model: Model, prefix: int) -> float:
+    """How many slots that many features fail to rule out, in the searches from a few slots."""
+    status, cursor, searches = model.status[0], model.cursor[0], 0
+    cursor.prefix, cursor.measured = prefix, 0
     for slot in range(0, status.top, 1 + status.top // 8):
         if model.vacancy[slot] == 0:
             nearest_to_slot(model, slot)
             searches += 1
-    return bool(model.cursor[0].measured <= searches * (8 + status.used // 4))
+    return float(cursor.measured / max(searches, 1))
+
+
+@helper
+def tune_bounds(model: Model) -> bool:
+    """Whether the tiles rule out most of the pool. If so, use as few of their features as pays."""
+    status, prefix = model.status[0], model.rules[0].tiled
+    candidates = _candidates(model, prefix)
+    if candidates > 8 + status.used // 4:
+        return False
+    while prefix >= LANES:
+        more = _candidates(model, prefix // 2)
+        if (more - candidates) * len(model.query) >= prefix // 2 * status.top:
+            break
+        prefix, candidates = prefix // 2, more
+    model.cursor[0].prefix = prefix
+    return True

@@ -5,7 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shoal.clustering.describe import Extent, Slots, describe, extent, scaled_squares, total_weight
+from shoal.clustering.describe import (
+    Extent,
+    Slots,
+    centroid,
+    describe,
+    extent,
+    scaled_squares,
+    total_weight,
+)
 from shoal.clustering.model import Floats, Model
 from shoal.clustering.results import Change, EventKind
 from shoal.clustering.upkeep.plan import EXPIRED, KEPT, Plan
@@ -57,11 +65,11 @@ class Journal:
 def _core(model: Model, slots: Slots) -> Extent:
     """A cluster's extent without the strays that a very young or a faded one takes in."""
     for _ in range(2):
-        micro = model.micro[slots]
-        squares = micro["scatter"] + scaled_squares(
-            model, model.mean[slots], extent(model, slots).center
-        )
-        usual = np.quantile(squares, 0.5, weights=micro["weight"], method="inverted_cdf")
+        weights, center = model.micro["weight"][slots], centroid(model, slots)
+        squares = model.micro["scatter"][slots] + scaled_squares(model, model.mean[slots], center)
+        order = squares.argsort()
+        heaped = weights[order].cumsum()
+        usual = squares[order[(heaped / heaped[-1]).searchsorted(0.5)]]
         slots = slots[squares <= 9 * usual]
     return extent(model, slots)
 
@@ -70,13 +78,13 @@ def _recall(model: Model, memories: list[Memory], found: Extent) -> Memory | Non
     """Take out the nearest remembered cluster of about this place and size."""
     # The centre of a few vectors is itself off, and the more variably in few dimensions.
     chance = (1 + 8 / math.sqrt(len(found.center)) + 8 / len(found.center)) / found.weight
-    best, least = None, math.sqrt(RETURN_DISTANCE**2 + chance) * found.scaled_radius
-    for index, memory in enumerate(memories):
-        small, large = sorted((memory.radius, found.radius))
-        distance = math.sqrt(scaled_squares(model, memory.center, found.center))
-        if large <= RETURN_GROWTH * small and distance <= least:
-            best, least = index, distance
-    return None if best is None else memories.pop(best)
+    reach = math.sqrt(RETURN_DISTANCE**2 + chance) * found.scaled_radius
+    radii = np.array([memory.radius for memory in memories])
+    centers = np.array([memory.center for memory in memories])
+    distances = np.sqrt(scaled_squares(model, centers, found.center))
+    alike = (radii <= RETURN_GROWTH * found.radius) & (found.radius <= RETURN_GROWTH * radii)
+    fitting = np.flatnonzero(alike & (distances <= reach))[::-1]  # of equals, the latest
+    return memories.pop(fitting[distances[fitting].argmin()]) if len(fitting) else None
 
 
 def apply_changes(

@@ -13,7 +13,7 @@ from shoal.clustering.machine.compiled import helper, kernel
 from shoal.clustering.model import ADAPTIVE, COSINE, LEADER, NARROW, Model
 from shoal.clustering.results import NOISE
 from shoal.clustering.search.index import distance_between, rebuild_index
-from shoal.clustering.search.single import bounds_pay
+from shoal.clustering.search.single import tune_bounds
 from shoal.clustering.upkeep.grouping import group_micro_clusters
 from shoal.clustering.upkeep.leaders import group_leaders
 from shoal.clustering.upkeep.lineage import trace
@@ -37,7 +37,7 @@ def refresh(model: Model) -> None:
         find_grids(model)
     status.in_blocks = adaptive and len(model.query) <= NARROW
     rebuild_index(model)
-    status.in_blocks = status.in_blocks or (adaptive and not bounds_pay(model))
+    status.in_blocks = status.in_blocks or (adaptive and not tune_bounds(model))
 
 
 @helper

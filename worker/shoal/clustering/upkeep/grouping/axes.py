@@ -143,13 +143,14 @@ def _is_trail(model: Model, members: Integers) -> bool:
 
 
 @inlined
-def _partition(members: Integers, along: Floats, threshold: float) -> int:
-    middle = 0
+def _partition(members: Integers, along: Floats, threshold: float) -> tuple[int, bool]:
+    """Put those past the threshold first. Return their number, and whether any had to move."""
+    middle, moved = 0, False
     for k in range(len(members)):
         if along[k] > threshold:
             members[k], members[middle] = members[middle], members[k]
-            middle += 1
-    return middle
+            middle, moved = middle + 1, moved or k != middle
+    return middle, moved
 
 
 @helper
@@ -163,9 +164,12 @@ def _find_split(model: Model, plan: Plan, members: Integers, dimension: float) -
         _turn(model, plan, members, along)
     middle, cut = 0, Cut(0.0, 0.0, 0.0)
     for _ in range(4):  # 2-means from there
-        middle = _partition(members, along, cut.midpoint)
-        if middle == 0 or middle == len(members):
+        side, moved = _partition(members, along, cut.midpoint)
+        if side == 0 or side == len(members):
             return 0
+        if side == middle and not moved:
+            break
+        middle = side
         cut = _cut(model, plan, members, middle, spread, dimension)
     if cut.lighter_side < LIGHTEST_SIDE or cut.explained <= EXPLAINED + 1 / math.sqrt(
         spread.weight

@@ -61,10 +61,9 @@ def _enlist(plan: Plan, table: Singles, first: int, others: int) -> None:
     for k in range(LANES):
         gaps = load(table, k * LANES) + load_one(scatter, others + k) + own
         key = tag(least(gaps, splat(np.float32(2 * NO_NEIGHBOUR))), load_one(TAG_BITS, others + k))
-        for rank in range(NEIGHBOURS):
-            nearer = least_signed_last(load(held, rank * LANES), key)
-            key = greatest_signed_last(load(held, rank * LANES), key)
-            store(held, rank * LANES, nearer)
+        for rank in range(NEIGHBOURS - 1, -1, -1):
+            pushed = greatest_signed_last(load(held, (rank - 1) * LANES), key) if rank else key
+            store(held, rank * LANES, least_signed_last(load(held, rank * LANES), pushed))
     for rank in range(NEIGHBOURS):
         store(plan.keys, first * NEIGHBOURS + rank * LANES, load(held, rank * LANES))
 

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from shoal.clustering.machine.compiled import helper, inlined
 from shoal.clustering.model import Floats, Model
 from shoal.clustering.results import NOISE
@@ -54,23 +56,26 @@ def singletons(model: Model, plan: Plan, floor: float) -> Groups:
 
 @inlined
 def look_around(model: Model, plan: Plan, groups: Groups, group: int) -> Surroundings:
-    count, pairs, inner, outer, saddle = 0, 1e-300, 0.0, math.inf, math.inf
-    slot = group
+    count, pairs, inner, outer, saddle = np.uint64(0), 1e-300, 0.0, math.inf, math.inf
+    slot, noise = group, np.uint64(len(groups.leak) - 1)
     while slot >= 0:
         micro, level = model.micro[slot], plan.level[slot]
+        neighbours, gaps, flows = plan.neighbour[slot], plan.gap[slot], plan.flow[slot]
         pairs += micro.weight**2 * (1 - micro.lumps)
         inner += micro.weight**2 * 2 * micro.scatter
-        outer = min(outer, plan.gap[slot, NEIGHBOURS - 1])  # what lies beyond is unknown
+        outer = min(outer, gaps[NEIGHBOURS - 1])  # what lies beyond is unknown
         for rank in range(NEIGHBOURS):
-            neighbour, gap = plan.neighbour[slot, rank], plan.gap[slot, rank]
+            # Unsigned positions are not checked for counting from the end.
+            neighbour, gap = np.uint64(neighbours[rank]), gaps[rank]
             other = plan.group[neighbour]
             if other == group:
                 both = micro.weight * model.micro[neighbour].weight
                 pairs, inner = pairs + both, inner + both * gap
             else:
+                entry = min(np.uint64(other), noise)
                 groups.seen[count] = other
-                count += groups.leak[other] == 0
-                groups.leak[other] += plan.flow[slot, rank] + 1e-300
+                count += np.uint64(groups.leak[entry] == 0)
+                groups.leak[entry] += flows[rank] + 1e-300
                 saddle = min(saddle, max(gap, level, plan.level[neighbour]))
                 outer = min(outer, gap if other >= 0 else math.inf)
         slot = groups.following[slot]
