@@ -170,3 +170,22 @@ def test_a_snapshot_gives_the_moments_and_typical_rows():
             own[-1] + 1e9,
         )
         assert len({example.offset for example in cluster.examples} & set(own)) == 3
+
+
+@pytest.mark.parametrize("code", [-9999, 65535, -99])
+@pytest.mark.parametrize("share", [0.02, 0.3])
+@pytest.mark.parametrize("decimals", [1, 9])
+def test_a_code_for_no_reading_does_not_flatten_its_feature(code, share, decimals):
+    rows, truth = labelled([A, B, C], 20_000, 0.3)
+    rows, coded = rows.round(decimals), np.random.default_rng(1).random(len(rows)) < share
+    rows[coded, 0] = code
+    model = Clusterer().partial_fit(rows)
+    assert model.snapshot().scales[0] < 20
+    assert agreement(truth[~coded], model.predict(rows[~coded])) > 0.99
+    assert not set(model.predict(rows[coded])) & set(model.predict([A, B, C]))
+
+
+def test_a_recurring_extreme_with_readings_up_to_it_stays_in_the_range():
+    random = np.random.default_rng(0)
+    rows = np.minimum(random.pareto(0.7, (20_000, 2)), 100)
+    assert Clusterer().partial_fit(rows).snapshot().scales == pytest.approx([100, 100], rel=0.01)

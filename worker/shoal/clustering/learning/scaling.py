@@ -7,6 +7,7 @@ nothing. The range grows at once and shrinks slowly.
 
 import math
 
+from shoal.clustering.learning.sentinels import set_sentinels_aside
 from shoal.clustering.machine.compiled import helper, inlined
 from shoal.clustering.machine.lanes import LANES, greatest, least, load, splat, store, where_less
 from shoal.clustering.model import AUTO, BLOCKS, COSINE, EUCLIDEAN, Model
@@ -118,6 +119,7 @@ def rescale(model: Model, elapsed: float) -> None:
     before = after = 0.0
     if not cosine:
         _find_inner_range(model)
+        set_sentinels_aside(model)
     for j in range(rules.dimensions):
         before += model.within[j] * model.stretch[j] ** 2
         if cosine:

@@ -8,7 +8,7 @@ from shoal.clustering.model import Floats
 
 @inlined
 def _gather_below(values: Floats, low: int, high: int, bound: float) -> int:
-    """Move the values below a bound to the front, with no branch to mispredict. Return their end."""
+    """Move values below a bound to the front, with no branch to mispredict. Return their end."""
     end = np.uint64(low)
     for k in range(np.uint64(low), np.uint64(high)):
         value = values[k]
