@@ -189,3 +189,12 @@ def test_a_recurring_extreme_with_readings_up_to_it_stays_in_the_range():
     random = np.random.default_rng(0)
     rows = np.minimum(random.pareto(0.7, (20_000, 2)), 100)
     assert Clusterer().partial_fit(rows).snapshot().scales == pytest.approx([100, 100], rel=0.01)
+
+
+@pytest.mark.parametrize("share", [0.005, 0.05])
+def test_noise_is_still_told_beside_a_far_code(share):
+    rows, truth = labelled(spaced(6, 2, 0.25), 30_000, 0.015, noise=0.2)
+    coded = np.random.default_rng(1).random(len(rows)) < share
+    rows[coded, 0] = -9999
+    model = Clusterer().partial_fit(rows)
+    assert agreement(truth[~coded], model.predict(rows[~coded])) > 0.9

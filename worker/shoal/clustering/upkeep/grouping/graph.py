@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shoal.clustering.learning.scaling import FENCE
 from shoal.clustering.machine.compiled import helper, inlined
 from shoal.clustering.machine.lanes import (
     LANES,
@@ -18,7 +19,9 @@ from shoal.clustering.machine.lanes import (
     greatest_signed_last,
     least,
     least_signed_last,
+    less_bits,
     load,
+    magnitude,
     load_one,
     registers,
     splat,
@@ -29,7 +32,7 @@ from shoal.clustering.machine.lanes import (
     transpose,
 )
 from shoal.clustering.machine.order import select
-from shoal.clustering.model import Model, Singles
+from shoal.clustering.model import COSINE, Model, Singles
 from shoal.clustering.search.blocks import ABREAST, measure, stage
 from shoal.clustering.upkeep.plan import NEIGHBOURS, Plan
 
@@ -47,7 +50,7 @@ class Terrain(NamedTuple):
     unit: float  # about the weight of an average micro-cluster
     dimension: float  # intrinsic, at the scale of neighbours
     linear: bool  # whether, seen without the floor, the data runs along lines
-    variance: float  # of all the data but the sparsest
+    variance: float  # of all the data but the sparsest and the farthest
     floor: float  # added to gaps and levels, so that much finer structure counts for little
 
 
@@ -140,14 +143,25 @@ def _usual_levels(model: Model, plan: Plan) -> tuple[float, float]:
     return select(sample, size, size // 2), select(sample, size, size * 9 // 10)
 
 
+@inlined
+def _is_within(model: Model, slot: int, limits: Singles) -> bool:
+    width, beyond = len(model.query), 0
+    for j in range(0, width, LANES):
+        beyond |= less_bits(load(limits, j), magnitude(load(model.points, slot * width + j)))
+    return not beyond
+
+
 @helper
 def _variance(model: Model, plan: Plan, sparsest: float) -> float:
-    width, weight, variance = len(model.query), 0.0, 0.0
-    for j in range(0, width, LANES):
-        store(plan.center, j, splat(np.float32(0)))
+    """Without what lies far outside the range, or no noise would seem sparse beside it."""
+    width, weight, variance, limits = len(model.query), 1e-300, 0.0, plan.axis
+    for j in range(width):
+        span = (model.bounds[1, j] - model.bounds[0, j]) * model.stretch[j]
+        ranged = span > 0 and model.status[0].metric != COSINE
+        plan.center[j], limits[j] = 0.0, (FENCE + 1) * span if ranged else np.inf
     for slot in range(model.status[0].top):
         micro = model.micro[slot]
-        if micro.weight > 0 and plan.level[slot] <= sparsest:
+        if micro.weight > 0 and plan.level[slot] <= sparsest and _is_within(model, slot, limits):
             weight += micro.weight
             share, squares = micro.weight / weight, splat(np.float32(0))
             for j in range(0, width, LANES):
