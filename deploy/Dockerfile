@@ -9,11 +9,8 @@ COPY worker worker
 RUN python -m venv /opt/shoal \
     && pip install --no-cache-dir -c constraints.txt '.[avro,protobuf,json-schema]'
 COPY deploy/with-cpu-level /opt/shoal/bin/
-# Compile for both levels that with-cpu-level can choose, so that no start has to.
-RUN for level in generic ""; do \
-        NUMBA_CPU_NAME=$level with-cpu-level python -c "from shoal.clustering import merger, warm_up; warm_up(); merger.warm_up()" \
-            || exit; \
-    done \
+# Compile now, so that no start has to.
+RUN with-cpu-level --each python -c "from shoal import clustering; from shoal.pipeline import merging; clustering.warm_up(); merging.warm_up()" \
     && chmod -R a+rX /opt/shoal
 
 FROM base

@@ -13,9 +13,22 @@ def test_all_that_the_image_copies_is_in_its_build_context():
     assert all((ROOT / path).exists() for path in paths)
 
 
-def test_the_key_of_compiled_code_does_not_name_this_machines_cpu():
-    script = "from numba.core.registry import cpu_target as t\n"
-    script += "print(t.target_context.codegen().magic_tuple()[1:])"
-    command = [DEPLOY / "with-cpu-level", sys.executable, "-c", script]
-    key = subprocess.check_output(command, env=os.environ | {"NUMBA_CPU_NAME": ""}, text=True)
-    assert key.strip() in ("('x86-64-v3', '')", "('generic', '')")
+def test_the_program_that_compiles_runs():
+    (program,) = re.findall(r'python -c "(.+)"', (DEPLOY / "Dockerfile").read_text())
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_compiled_code_is_keyed_by_the_best_level_that_was_built(tmp_path):
+    def keys(*options):
+        script = "from numba.core.registry import cpu_target as t\n"
+        script += "print(*t.target_context.codegen().magic_tuple()[1:])"
+        command = [DEPLOY / "with-cpu-level", *options, sys.executable, "-c", script]
+        environment = os.environ | {"NUMBA_CPU_NAME": "", "NUMBA_CACHE_DIR": str(tmp_path)}
+        return subprocess.check_output(command, env=environment, text=True).split()
+
+    assert keys() == ["generic"]
+    built = keys("--each")
+    assert built == ["x86-64-v4", "x86-64-v3", "generic"][-len(built) :]
+    for level in built:
+        assert keys() == [level]
+        (tmp_path / level).unlink()

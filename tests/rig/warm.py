@@ -6,7 +6,8 @@ import shoal.cli.service
 import shoal.kafka.check
 import shoal.kafka.reset  # noqa: F401
 import tests.rig.process  # noqa: F401
-from shoal.clustering import merger, warm_up
+from shoal import clustering
+from shoal.pipeline import merging
 
-warm_up()
-merger.warm_up()
+clustering.warm_up()
+merging.warm_up()
