@@ -5,6 +5,7 @@ import os
 import pickle
 import subprocess
 import sys
+import zlib
 
 import numpy as np
 import pytest
@@ -139,3 +140,22 @@ assert "confluent_kafka" not in sys.modules
 """
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "file" / "cache")}
     assert subprocess.run([sys.executable, "-c", program], env=environment).returncode == 0
+
+
+def test_another_kind_of_processor_builds_the_same_bytes():
+    """A partition may move to any machine. `generic` has no wide or fused instructions."""
+    program = """
+import sys, shoal
+from tests.clustering.streams import ALGORITHMS, labelled, spaced
+for dimensions, clusters in (3, 5), (20, 5), (200, 5), (200, 1):
+    rows = labelled(spaced(clusters, dimensions, 0.3), 1500, 0.02, noise=0.1)[0]
+    for algorithm in ALGORITHMS:
+        model = shoal.Clusterer(algorithm=algorithm, radius=0.05 * dimensions**0.5)
+        sys.stdout.buffer.write(model.partial_fit(rows).to_bytes() + model.predict(rows).tobytes())
+"""
+    here, there = (
+        subprocess.check_output([sys.executable, "-c", program], env=os.environ | processor)
+        for processor in ({}, {"NUMBA_CPU_NAME": "generic"})
+    )
+    assert here
+    assert zlib.crc32(here) == zlib.crc32(there)

@@ -33,7 +33,7 @@ def test_a_core_ends_before_a_cluster_that_lies_within_its_reach():
     np.testing.assert_array_equal(model.predict(asked), expected)
 
 
-@pytest.mark.parametrize("dimensions", [1, 2, 16, 24])
+@pytest.mark.parametrize("dimensions", [1, 2, 16, 24, 100])
 @pytest.mark.parametrize("horizon", [30, 5000])
 @pytest.mark.parametrize("far", [0, 3e6])
 def test_leaders_that_jostle_are_the_same_in_blocks_and_one_by_one(dimensions, horizon, far):
@@ -46,3 +46,14 @@ def test_leaders_that_jostle_are_the_same_in_blocks_and_one_by_one(dimensions, h
     distances = whole.learn(rows).distances
     assert [single.learn([row]).distances[0] for row in rows] == distances.tolist()
     assert single.to_bytes() == whole.to_bytes()
+
+
+@pytest.mark.parametrize("capacity", [8, 256])
+def test_leaders_founded_and_evicted_within_a_block_are_seen(capacity):
+    rows = labelled(spaced(5, 2, 0.2), 3000, 0.02, noise=0.1)[0]
+    rows[1::2] = rows[::2] + 0.001  # a stray's twin follows at once
+    settings = {"algorithm": "leader", "radius": 0.09, "scale": "none", "capacity": capacity}
+    single = Clusterer(**settings)
+    for row in rows:
+        single.partial_fit([row])
+    assert single.to_bytes() == Clusterer(**settings).partial_fit(rows).to_bytes()

@@ -142,7 +142,7 @@ class Model(Bundle):
     query: Singles
     distances: Singles
     bound: Singles
-    queue: NDArray[np.int64]
+    candidates: NDArray[np.int64]
     queries: Singles  # those of a block, row by row,
     block: Singles  # and feature by feature
     table: Singles  # their distances to each slot
@@ -150,7 +150,9 @@ class Model(Bundle):
     ranking: Singles
     squares: Singles  # each query's distance to its nearest
     lane_rows: NDArray[np.int64]
-    cores: Singles
+    cores: Singles  # their centres,
+    core_clusters: NDArray[np.int64]
+    core_squares: Floats  # and their squared radii
     cursor: Records
 
 
@@ -224,9 +226,9 @@ def empty_model(settings: ClusteringSettings, dimensions: int) -> Model:
         inner=aligned((2, width), np.float64),
         vector=aligned(width, np.float64),
         query=aligned(width, np.float32),
-        distances=aligned(slots, np.float32),
+        distances=aligned(slots + LANES, np.float32),
         bound=aligned(slots, np.float32),
-        queue=np.zeros(slots + 4, np.int64),
+        candidates=np.zeros(slots + 4, np.int64),
         queries=aligned(LANES * width, np.float32),
         block=aligned(width * LANES, np.float32),
         table=aligned(slots * LANES, np.float32),
@@ -235,6 +237,8 @@ def empty_model(settings: ClusteringSettings, dimensions: int) -> Model:
         squares=aligned(LANES, np.float32),
         lane_rows=np.zeros(LANES, np.int64),
         cores=aligned(CORES * width, np.float32),
+        core_clusters=np.zeros(CORES, np.int64),
+        core_squares=np.zeros(CORES),
         cursor=np.zeros(1, CURSOR),
     )
     model.cursor["prefix"] = model.rules["tiled"]

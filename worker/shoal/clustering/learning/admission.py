@@ -13,6 +13,7 @@ from shoal.clustering.learning.pool import absorb, discard, found, free_slot, me
 from shoal.clustering.machine.compiled import helper, inlined
 from shoal.clustering.model import ADAPTIVE, AGGLOMERATIVE, IDLE_AGE, LEADER, Model
 from shoal.clustering.search.blocks import rerank
+from shoal.clustering.search.forecasts import add_rival
 from shoal.clustering.search.index import distance_between
 from shoal.clustering.search.single import nearest_to_slot, smallest
 
@@ -94,8 +95,9 @@ def _found_leader(model: Model) -> None:
             if model.micro[slot].weight < least:
                 lightest, least = slot, model.micro[slot].weight
         discard(model, lightest)
-    found(model, free_slot(model))
-    model.cursor[0].staged = False
+    slot = found(model, free_slot(model))
+    if model.cursor[0].staged:
+        add_rival(model, slot)
 
 
 @inlined

@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, codegen, compiler
+from numba.core.registry import cpu_target
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,6 +23,9 @@ _PACKAGE = Path(__file__).parents[1]
 _SOURCE_STAMP = hashlib.sha256(
     b"".join(path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py")))
 ).hexdigest()
+
+_CPU_NAME, _CPU_FEATURES = cpu_target.target_context.codegen().magic_tuple()[1:]
+HAS_AVX512 = _CPU_NAME == "x86-64-v4" or "+avx512f" in _CPU_FEATURES
 
 
 class _Locator(caching.UserWideCacheLocator):

@@ -11,13 +11,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, codegen, types
+from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
 
 from shoal.clustering.machine import emit
 
 LANES = emit.LANES
-WIDE_REGISTERS = "+avx512f" in codegen.get_host_cpu_features()  # type: ignore[no-untyped-call]
 ALL_BITS = (1 << LANES) - 1
 TAG_BITS = np.arange(emit.TAGS, dtype=np.int32).view(np.float32)
 

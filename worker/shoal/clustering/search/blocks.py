@@ -7,12 +7,11 @@ Blocks are counted from the start of the stream, so batch sizes still change not
 
 import numpy as np
 
-from shoal.clustering.machine.compiled import helper, inlined
+from shoal.clustering.machine.compiled import HAS_AVX512, helper, inlined
 from shoal.clustering.machine.lanes import (
     ALL_BITS,
     LANES,
     TAG_BITS,
-    WIDE_REGISTERS,
     fma,
     least_signed_first,
     least_signed_last,
@@ -33,7 +32,7 @@ from shoal.clustering.model import Model, Singles
 from shoal.clustering.search.index import differences
 
 ANY, MEMBERS = range(2)  # which slots a ranking is among
-ABREAST = 16 if WIDE_REGISTERS else 8  # points whose sums are kept side by side
+ABREAST = 16 if HAS_AVX512 else 8  # points whose sums are kept side by side
 
 
 @inlined

@@ -42,11 +42,8 @@ def _squared_radius(model: Model, center: int) -> float:
 
 @helper
 def find_cores(model: Model) -> int:
-    """Fill `model.cores` and mark them for a ranking. Return how many there are.
-
-    `model.queue` then holds each one's cluster, and `model.bound` its squared radius.
-    """
-    width, heaviest, count = len(model.query), model.queue, 0
+    """Fill in the model's cores and mark them for a ranking. Return how many there are."""
+    width, heaviest, count = len(model.query), model.core_clusters, 0
     for group in range(CORES):
         heaviest[group], model.marks[group] = -1, np.inf
     for slot in range(model.status[0].top):
@@ -58,8 +55,11 @@ def find_cores(model: Model) -> int:
         if slot >= 0:
             for j in range(0, width, LANES):
                 store(model.cores, count * width + j, load(model.points, slot * width + j))
-            model.marks[count], model.bound[count] = TAG_BITS[count], _squared_radius(model, slot)
-            model.queue[count], count = model.micro[slot].cluster, count + 1
+            model.marks[count], model.core_squares[count] = (
+                TAG_BITS[count],
+                _squared_radius(model, slot),
+            )
+            model.core_clusters[count], count = model.micro[slot].cluster, count + 1
     return count
 
 
@@ -67,5 +67,5 @@ def find_cores(model: Model) -> int:
 def core_cluster(model: Model, lane: int, otherwise: int) -> int:
     """The cluster in whose core a lane's query lies, once the cores are ranked."""
     core = ranked(model, lane, ANY)
-    inside = core >= 0 and model.squares[lane] < model.bound[core]
-    return int(model.queue[core]) if inside else otherwise
+    inside = core >= 0 and model.squares[lane] < model.core_squares[core]
+    return int(model.core_clusters[core]) if inside else otherwise

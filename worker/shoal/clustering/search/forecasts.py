@@ -28,7 +28,8 @@ from shoal.clustering.search.index import aim, distance_to
 from shoal.clustering.search.single import nearest
 
 _FIRST, _SECOND = range(2)
-MOST_STRAYS = 0.2  # each may found a leader, which ends the block
+WIDEST, MOST_VALUES = 128, 16_384
+MOST_STRAYS = 0.2  # they are searched for on their own anyway
 # (a + b)² <= 9/8 a² + 9 b². Each lane makes a move and a rounding, and the square of their sum is
 # at most their number times the sum of their squares.
 OWN, MOVED = 1.13, 9.1 * 2 * LANES
@@ -37,11 +38,13 @@ ROUNDING = 2e-7  # of a point, as a share of its length
 
 @inlined
 def forecasts_pay(model: Model) -> bool:
-    """With wide vectors, the waiting is a small part of the work."""
+    """With wide vectors or many leaders, the waiting is a small part of the work."""
+    status, width = model.status[0], len(model.query)
     return bool(
         model.rules[0].algorithm == LEADER
-        and len(model.query) <= NARROW
-        and model.status[0].surprise_rate < MOST_STRAYS
+        and width <= WIDEST
+        and status.top * width <= MOST_VALUES
+        and status.surprise_rate < MOST_STRAYS
     )
 
 
@@ -64,6 +67,15 @@ def forecast(model: Model) -> None:
     for j in range(0, model.rules[0].dimensions * LANES, LANES):
         lengths = fma(load(model.block, j), load(model.block, j), lengths)
     model.cursor[0].moved = ROUNDING**2 * total(lengths) + 1e-30
+
+
+@helper
+def add_rival(model: Model, slot: int) -> None:
+    """Keep a staged block true to a leader that has just been founded."""
+    squares = registers(1)
+    measure(model, model.points, slot, squares)
+    second = least_signed_last(load(squares, 0), load(model.ranking, _SECOND * LANES))
+    store(model.ranking, _SECOND * LANES, second)
 
 
 @inlined

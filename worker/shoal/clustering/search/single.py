@@ -10,6 +10,7 @@ import numpy as np
 from shoal.clustering.machine.compiled import helper, inlined
 from shoal.clustering.machine.lanes import (
     LANES,
+    TAG_BITS,
     first_bit,
     fma,
     least,
@@ -25,8 +26,9 @@ from shoal.clustering.machine.lanes import (
     where_less,
 )
 from shoal.clustering.model import NARROW, TILE, Model, Singles
-from shoal.clustering.search.index import differences
+from shoal.clustering.search.index import differences, distance_to
 
+_NO_PENALTY = np.zeros_like(TAG_BITS)
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
@@ -47,17 +49,18 @@ def _measure_tiles(model: Model, into: Singles, features: int) -> None:
 
 
 @inlined
-def _measure_rows(model: Model, w: int, x: int, y: int, z: int) -> None:
-    """Four slots in full, whose sums do not wait for each other."""
-    width, points = len(model.query), model.points
-    a = b = c = d = splat(np.float32(0))
+def _measure_four(model: Model, at: int) -> None:
+    """Four candidates in full, whose sums do not wait for each other."""
+    width, squares = len(model.query), registers(4)
+    for k in range(4):
+        store(squares, k * LANES, splat(np.float32(0)))
     for j in range(0, width, LANES):
-        value = load(model.query, j)
-        p, q = load(points, w * width + j) - value, load(points, x * width + j) - value
-        r, s = load(points, y * width + j) - value, load(points, z * width + j) - value
-        a, b, c, d = fma(p, p, a), fma(q, q, b), fma(r, r, c), fma(s, s, d)
-    model.distances[w], model.distances[x] = total(a), total(b)
-    model.distances[y], model.distances[z] = total(c), total(d)
+        for k in range(4):
+            start = model.candidates[np.uint64(at + k)] * width
+            step = load(model.points, start + j) - load(model.query, j)
+            store(squares, k * LANES, fma(step, step, load(squares, k * LANES)))
+    for k in range(4):
+        model.distances[np.uint64(at + k)] = total(load(squares, k * LANES))
 
 
 @inlined
@@ -79,24 +82,34 @@ def smallest(values: Singles, penalty: Singles, top: int) -> tuple[int, float]:
 
 
 @inlined
-def _measure_candidates(model: Model, penalty: Singles) -> None:
+def _nearest_candidate(model: Model, penalty: Singles) -> tuple[int, float]:
     """Measure the slot with the lowest bound, then all whose bounds do not exceed its distance."""
-    top, queue = model.status[0].top, model.queue
+    top, candidates, count = model.status[0].top, model.candidates, 0
     _measure_tiles(model, model.bound, model.cursor[0].prefix)
-    for first in range(0, top, LANES):
-        store(model.distances, first, splat(np.float32(np.inf)))
-    seed, count = max(smallest(model.bound, penalty, top)[0], 0), 0
-    _measure_rows(model, seed, seed, seed, seed)
-    limit = splat(np.float32(1.001 * model.distances[seed] + 1e-37))  # the sums round differently
+    seed = smallest(model.bound, penalty, top)[0]
+    if seed < 0:
+        return seed, np.inf
+    square = distance_to(model, seed, model.query, 0)
+    limit = splat(np.float32(1.001 * square + 1e-37))  # the sums round differently
     model.bound[seed] = np.inf
-    for first in range(0, top, LANES):
-        bits = less_bits(load(model.bound, first) + load(penalty, first), limit)
+    for first in range(0, top, TILE):
+        bits = 0
+        for part in range(0, TILE, LANES):
+            bounds = load(model.bound, first + part) + load(penalty, first + part)
+            bits |= less_bits(bounds, limit) << part
         while bits:
-            queue[count], count, bits = first + first_bit(bits), count + 1, bits & (bits - 1)
-    queue[count] = queue[count + 1] = queue[count + 2] = seed
-    for k in range(0, count, 4):
-        _measure_rows(model, queue[k], queue[k + 1], queue[k + 2], queue[k + 3])
+            candidates[np.uint64(count)] = first + first_bit(bits)
+            count, bits = count + 1, bits & (bits - 1)
     model.cursor[0].measured += count
+    if count == 0:
+        return seed, square
+    candidates[count] = candidates[count + 1] = candidates[count + 2] = seed
+    for at in range(0, count, 4):
+        _measure_four(model, at)
+    store(model.distances, count, splat(np.float32(np.inf)))
+    at, found = smallest(model.distances, _NO_PENALTY, count)
+    slot = candidates[at]
+    return (slot, found) if found < square or (found == square and slot < seed) else (seed, square)
 
 
 @inlined
@@ -109,7 +122,7 @@ def nearest(model: Model, penalty: Singles) -> tuple[int, float]:
                 store(parts, k * LANES, differences(model, model.points, first + k, model.query, 0))
             store(model.distances, first, totals(parts))
     elif len(model.query) > NARROW:
-        _measure_candidates(model, penalty)
+        return _nearest_candidate(model, penalty)
     else:
         _measure_tiles(model, model.distances, model.rules[0].tiled)
     return smallest(model.distances, penalty, model.status[0].top)
