@@ -9,8 +9,9 @@ from tests.clustering.streams import labelled, spaced
 
 @pytest.mark.parametrize("dimensions", [5, 16, 24, 100])
 @pytest.mark.parametrize(("sigma", "noise"), [(0.01, 0), (0.01, 0.3), (0.08, 0.02)])
-def test_predict_agrees_with_assign_inside_between_and_beyond_clusters(dimensions, sigma, noise):
-    centers, random = spaced(6, dimensions, 0.4), np.random.default_rng(1)
+@pytest.mark.parametrize("clusters", [6, 21])
+def test_predict_agrees_with_assign_in_and_around_clusters(dimensions, sigma, noise, clusters):
+    centers, random = spaced(clusters, dimensions, 0.4), np.random.default_rng(1)
     rows = labelled(centers, 6000, sigma, noise)[0]
     model = Clusterer().partial_fit(rows)
     pull = random.random((3000, 1))

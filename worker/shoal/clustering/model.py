@@ -24,7 +24,7 @@ AUTO, EUCLIDEAN, COSINE = range(3)
 
 TILE = 4 * LANES  # slots searched side by side
 NARROW = 2 * LANES  # up to this many dimensions, the tiles hold them all
-CORES = 2 * LANES  # most clusters for which `predict` has a short cut
+CORES = TILE  # most clusters for which `predict` has a short cut
 EXAMPLES = 3
 IDLE_AGE = 2.5  # horizons without a vector, after which a micro-cluster is dropped
 BLOCKS = 16  # recent blocks of vectors whose extremes give the range
@@ -151,8 +151,8 @@ class Model(Bundle):
     squares: Singles  # each query's distance to its nearest
     lane_rows: NDArray[np.int64]
     cores: Singles  # their centres,
-    core_clusters: NDArray[np.int64]
-    core_squares: Floats  # and their squared radii
+    core_slots: NDArray[np.int64]
+    core_squares: Singles  # and their squared radii
     cursor: Records
 
 
@@ -237,8 +237,8 @@ def empty_model(settings: ClusteringSettings, dimensions: int) -> Model:
         squares=aligned(LANES, np.float32),
         lane_rows=np.zeros(LANES, np.int64),
         cores=aligned(CORES * width, np.float32),
-        core_clusters=np.zeros(CORES, np.int64),
-        core_squares=np.zeros(CORES),
+        core_slots=np.zeros(CORES, np.int64),
+        core_squares=aligned(CORES, np.float32),
         cursor=np.zeros(1, CURSOR),
     )
     model.cursor["prefix"] = model.rules["tiled"]

@@ -14,7 +14,7 @@ def _gather_below(values: Floats, low: int, high: int, bound: float) -> int:
         value = values[k]
         values[k], values[end] = values[end], value
         end += np.uint64(value < bound)
-    return np.int64(end)
+    return int(np.int64(end))
 
 
 @helper

@@ -8,64 +8,79 @@ it, that is a member which reaches the vector.
 import numpy as np
 
 from shoal.clustering.machine.compiled import helper, inlined
-from shoal.clustering.machine.lanes import LANES, TAG_BITS, load, store
+from shoal.clustering.machine.lanes import (
+    LANE_NUMBERS,
+    LANES,
+    TAG_BITS,
+    least,
+    load,
+    load_one,
+    magnitude,
+    registers,
+    splat,
+    store,
+    where_less,
+)
 from shoal.clustering.model import ADAPTIVE, CORES, Model
-from shoal.clustering.search.blocks import ANY, ranked
-from shoal.clustering.search.index import distance_between
+from shoal.clustering.search.blocks import ABREAST, ANY, measure, ranked, stage
 
 FEWEST_DIMENSIONS = 5  # in fewer, a reach spans little of its cluster
-ROWS_PER_CORE = 16  # finding a core costs about as much as searching for two rows
+FEWEST_ROWS = 128  # finding the cores costs as much as searching for 16 to 64 rows
 MARGIN = 0.99  # for rounding, and the ties of a search in blocks
 
 
 @inlined
 def cores_pay(model: Model, rows: int) -> bool:
-    rules, groups = model.rules[0], model.status[0].groups
+    rules = model.rules[0]
     return bool(
         rules.algorithm == ADAPTIVE
         and rules.dimensions >= FEWEST_DIMENSIONS
-        and 0 < groups <= min(CORES, rows // ROWS_PER_CORE)
+        and rows >= FEWEST_ROWS
+        and 0 < model.status[0].groups <= CORES
     )
 
 
 @helper
-def _squared_radius(model: Model, center: int) -> float:
-    square = np.inf
-    for slot in range(model.status[0].top):
-        micro = model.micro[slot]
-        if micro.cluster == model.micro[center].cluster:
-            square = min(square, micro.reach**2)
-        elif micro.weight > 0:
-            square = min(square, distance_between(model, center, slot) / 4)
-    return MARGIN * square
+def _end_halfway(model: Model, first: int) -> None:
+    """Shrink sixteen cores, given each slot's group in `model.bound`."""
+    stage(model, model.cores, first * len(model.query))
+    own, squares = load(LANE_NUMBERS, 0) + splat(np.float32(first)), registers(ABREAST)
+    nearest = far = splat(np.float32(np.inf))
+    for at in range(0, model.status[0].top, ABREAST):
+        measure(model, model.points, at, squares)
+        for k in range(ABREAST):
+            square = load(squares, k * LANES) + load_one(model.vacancy, at + k)
+            apart = magnitude(own - load_one(model.bound, at + k))
+            nearest = least(where_less(apart, splat(np.float32(0.5)), far, square), nearest)
+    halfway = nearest * splat(np.float32(0.25))
+    store(model.core_squares, first, least(halfway, load(model.core_squares, first)))
 
 
 @helper
 def find_cores(model: Model) -> int:
-    """Fill in the model's cores and mark them for a ranking. Return how many there are."""
-    width, heaviest, count = len(model.query), model.core_clusters, 0
+    """Fill in each group's core, and mark them for a ranking. Return how many there are."""
+    width, status, heaviest = len(model.query), model.status[0], model.core_slots
     for group in range(CORES):
-        heaviest[group], model.marks[group] = -1, np.inf
-    for slot in range(model.status[0].top):
-        group, weight = model.micro[slot].group, model.micro[slot].weight
-        if group >= 0 and (heaviest[group] < 0 or weight > model.micro[heaviest[group]].weight):
-            heaviest[group] = slot
-    for group in range(CORES):
-        slot = heaviest[group]
-        if slot >= 0:
-            for j in range(0, width, LANES):
-                store(model.cores, count * width + j, load(model.points, slot * width + j))
-            model.marks[count], model.core_squares[count] = (
-                TAG_BITS[count],
-                _squared_radius(model, slot),
-            )
-            model.core_clusters[count], count = model.micro[slot].cluster, count + 1
-    return count
+        heaviest[group], model.core_squares[group], model.marks[group] = -1, np.inf, np.inf
+    for slot in range(status.top):
+        micro = model.micro[slot]
+        model.bound[slot] = group = micro.group
+        if group >= 0:
+            model.core_squares[group] = min(model.core_squares[group], micro.reach**2)
+            if heaviest[group] < 0 or micro.weight > model.micro[heaviest[group]].weight:
+                heaviest[group], model.marks[group] = slot, TAG_BITS[group]
+    for group in range(status.groups):
+        for j in range(0, width, LANES):
+            point = load(model.points, max(heaviest[group], 0) * width + j)
+            store(model.cores, group * width + j, point)
+    for first in range(0, status.groups, LANES):
+        _end_halfway(model, first)
+    return int(status.groups)
 
 
 @inlined
 def core_cluster(model: Model, lane: int, otherwise: int) -> int:
     """The cluster in whose core a lane's query lies, once the cores are ranked."""
     core = ranked(model, lane, ANY)
-    inside = core >= 0 and model.squares[lane] < model.core_squares[core]
-    return int(model.core_clusters[core]) if inside else otherwise
+    inside = core >= 0 and model.squares[lane] < MARGIN * model.core_squares[core]
+    return int(model.micro[model.core_slots[core]].cluster) if inside else otherwise

@@ -9,6 +9,7 @@ import numpy as np
 
 from shoal.clustering.machine.compiled import helper, inlined
 from shoal.clustering.machine.lanes import (
+    LANE_NUMBERS,
     LANES,
     TAG_BITS,
     first_bit,
@@ -29,7 +30,6 @@ from shoal.clustering.model import NARROW, TILE, Model, Singles
 from shoal.clustering.search.index import differences, distance_to
 
 _NO_PENALTY = np.zeros_like(TAG_BITS)
-_LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
 @inlined
@@ -67,7 +67,7 @@ def _measure_four(model: Model, at: int) -> None:
 def smallest(values: Singles, penalty: Singles, top: int) -> tuple[int, float]:
     """The first position below `top` with the least `value + penalty`; -1 if all are infinite."""
     best, where = splat(np.float32(np.inf)), splat(np.float32(0))
-    position = load(_LANE_NUMBERS, 0)
+    position = load(LANE_NUMBERS, 0)
     for first in range(0, top, LANES):
         value = load(values, first) + load(penalty, first)
         where = where_less(value, best, position, where)
