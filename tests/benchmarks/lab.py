@@ -48,9 +48,9 @@ def spoiled(values):
 
 
 class Lab(ExitStack):
-    def __init__(self, peers):
+    def __init__(self, peers, own_rows=()):
         super().__init__()
-        self.peers = peers
+        self.peers, self.own_rows = peers, own_rows
         self.folder = Path(self.enter_context(TemporaryDirectory()))
         self._names = (f"bench-{number}" for number in count())
 

@@ -5,7 +5,7 @@ import numpy as np
 from shoal import Clusterer
 from tests.benchmarks.data import gaussians, radius
 from tests.benchmarks.processes import ask_peer
-from tests.benchmarks.report import comparison, heading
+from tests.benchmarks.report import comparison, heading, row, short
 from tests.benchmarks.timing import rate
 
 COUNTS = {2: 1_000_000, 16: 1_000_000, 384: 100_000}
@@ -21,7 +21,7 @@ def fit_then_predict():
     return lambda rows: model.partial_fit(rows).predict(rows)
 
 
-def run(lab):
+def standard(lab):
     heading("Library", "shoal", "vectors/s", "peer", "vectors/s", "ratio", "target")
     for dimensions, count in COUNTS.items():
         rows = gaussians(count, dimensions)
@@ -42,3 +42,27 @@ def run(lab):
             ("`adaptive`", adaptive, "MiniBatchKMeans", "kmeans", None),
         ):
             comparison(f"{dimensions}-D {case}", ours, peer, peers[key], target)
+
+
+def other_inputs(lab):
+    yield "the first 10k vectors, 16-D", gaussians(10_000, 16)
+    yield "the first 10k vectors, 384-D", gaussians(10_000, 384)
+    yield "100 clusters, 16-D", gaussians(500_000, 16, clusters=100)
+    yield "40% noise, 16-D", gaussians(500_000, 16, noise=0.4)
+    yield "40% noise, 384-D", gaussians(100_000, 384, noise=0.4)
+    yield "one cloud, 384-D", gaussians(100_000, 384, clusters=1)
+    yield "64-D", gaussians(500_000, 64)
+    yield "1,536-D", gaussians(30_000, 1536)
+    for file in lab.own_rows:
+        yield file.stem, np.load(file).astype(np.float64)
+
+
+def run(lab):
+    standard(lab)
+    columns = "vectors/s", "over the CF-tree's insertion", "with `predict`, over its labelling"
+    heading("`adaptive` on other inputs", "input", *columns)
+    for case, rows in other_inputs(lab):
+        np.save(file := lab.folder / "rows.npy", rows)
+        peers, ours = ask_peer(lab.peers, "library", file, "tree"), learning(rows)
+        labelled = rate(fit_then_predict, rows) / peers["labelling"]
+        row(case, short(ours), short(ours / peers["inserting"]), short(labelled))

@@ -4,6 +4,8 @@ import time
 from contextlib import ExitStack
 from itertools import cycle, islice
 
+import numpy as np
+
 from tests.benchmarks.data import gaussians
 from tests.benchmarks.lab import RESTORED, Topic, as_json, spoiled
 from tests.benchmarks.processes import cpu_seconds
@@ -65,12 +67,17 @@ def by_the_clock(lab, topic, count):
             for group in [lab.new_name() for _ in range(count)]
         }
         next(iter(workers.values())).wait_for_line(RESTORED)
-        began, broker = time.monotonic(), cpu_seconds(lab.broker.process)
+
+        def clocks():
+            own = sum(worker.cpu_seconds() for worker in workers.values())
+            return np.array([time.monotonic(), own, cpu_seconds(lab.broker.process)])
+
+        began = clocks()
         for group, worker in workers.items():
             lab.wait_for_commit(topic, group, worker)
-        seconds, broker = time.monotonic() - began, cpu_seconds(lab.broker.process) - broker
+        seconds, own, broker = clocks() - began
     rate = short(count * topic.records / seconds)
-    return f"{rate} a second, with the broker at {broker / seconds:.0%} of a core"
+    return f"{rate} a second, on {own / seconds:.2f} cores; the broker on {broker / seconds:.2f}"
 
 
 def run(lab):

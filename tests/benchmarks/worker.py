@@ -9,6 +9,7 @@ from tests.benchmarks.library import learning
 from tests.benchmarks.processes import ask_peer
 from tests.benchmarks.report import comparison, heading
 from tests.benchmarks.schemas import serialized
+from tests.benchmarks.timing import ROUNDS
 
 DECODING = "consuming and decoding alone"
 LOOP = "a MiniBatchKMeans loop"
@@ -17,12 +18,12 @@ QUIX_RECORDS = 100_000
 
 
 def ours(lab, topic, *settings):
-    return topic.records / lab.work(topic, *settings).cpu_seconds
+    return topic.records / min(lab.work(topic, *settings).cpu_seconds for _ in range(ROUNDS))
 
 
 def theirs(lab, job, topic, *arguments, most=None):
     source = lab.broker.servers, topic.name, min(topic.records, most or topic.records)
-    rounds = 3 if job in ("consume", "decode") else 1  # so brief that one would be noisy
+    rounds = 1 if job == "quix" else ROUNDS  # which is slow to start
     return max(ask_peer(lab.peers, "streams", job, *source, *arguments) for _ in range(rounds))
 
 

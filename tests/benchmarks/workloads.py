@@ -102,13 +102,15 @@ def replay(lab):
 
 
 def run(lab):
+    large_pool = partial(learn, clusters=200, capacity=4096)
     heading("Workloads", "case", "input", "rate", "time over that of a tenth")
     for case, count, prepare in (
         ("40% noise, 16-D", 1_000_000, partial(learn, noise=0.4)),
         ("40% noise, 384-D", 50_000, partial(learn, dimensions=384, noise=0.4)),
         ("one cloud, 384-D", 50_000, partial(learn, dimensions=384, clusters=1)),
         ("1,536-D", 30_000, partial(learn, dimensions=1536)),
-        ("capacity 4,096, 16-D", 300_000, partial(learn, clusters=200, capacity=4096)),
+        ("capacity 4,096, 16-D", 300_000, large_pool),
+        ("the same, horizon 160,000", 3_000_000, partial(large_pool, horizon=160_000)),
         ("one vector a call, 16-D", 30_000, partial(learn, batch=1)),
         ("`predict`, 16-D", 1_000_000, partial(predict, dimensions=16)),
         ("`predict`, 384-D", 100_000, partial(predict, dimensions=384)),

@@ -1,4 +1,7 @@
-"""Other clusterers on the rows of a .npy file: `python -m tests.benchmarks.peers.library FILE`."""
+"""Other clusterers on the rows of a .npy file: `python -m tests.benchmarks.peers.library FILE`.
+
+Any further argument leaves out all but the CF-tree.
+"""
 
 import json
 import sys
@@ -60,14 +63,19 @@ def agglomerative(first_rows, distances):
     return take
 
 
+def tree_rates(rows):
+    return {
+        job.__name__: max(rate(partial(job, kind), rows) for kind in ("spherical", "diagonal"))
+        for job in (inserting, labelling)
+    }
+
+
 def rates(rows):
-    dimensions, features = rows.shape[1], ("spherical", "diagonal")
+    dimensions = rows.shape[1]
     records = [dict(enumerate(row)) for row in rows[: 200_000 // dimensions].tolist()]
     rule = partial(partial, agglomerative, rows[:SLOTS])
-    return {
+    return tree_rates(rows) | {
         "denstream": rate(lambda: DenStream(eps=radius(dimensions), decay=1e-4).partial_fit, rows),
-        "inserting": max(rate(partial(inserting, feature), rows) for feature in features),
-        "labelling": max(rate(partial(labelling, feature), rows) for feature in features),
         "differences": rate(rule(by_differences), rows, batch=10, budget=0.1),
         "product": rate(rule(by_product), rows, batch=10, budget=0.1),
         "dbstream": rate(partial(dbstream, dimensions), records, batch=100),
@@ -76,4 +84,4 @@ def rates(rows):
 
 
 if __name__ == "__main__":
-    print(json.dumps(rates(np.load(sys.argv[1]))))
+    print(json.dumps((tree_rates if sys.argv[2:] else rates)(np.load(sys.argv[1]))))
