@@ -130,6 +130,11 @@ def test_event_times_and_kept_fields(shape):
     assert batch.kept(2) == {"who.name": None, "who.tags": None}
 
 
+def test_a_feature_that_is_also_the_time_or_kept_may_be_absent():
+    batch = decode([{"a": 1, "b": 2}], Shape(3, fields=("a", "b", "c")), time="c", keep=["c"])
+    assert (batch.rejects, batch.kept(0)) == ({}, {"c": None})
+
+
 NUMBERS = st.floats() | st.integers(-(2**70), 2**70)
 DOCUMENTS = st.recursive(
     NUMBERS | st.none() | st.booleans() | st.text('[]{}":\\', max_size=3),

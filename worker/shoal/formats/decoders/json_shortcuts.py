@@ -143,7 +143,7 @@ def _typed_reader(
         return None
     attributes: dict[str, str] = {}
     array = {shape.vector: (tuple[float, ...], ())}
-    leaves = dict.fromkeys(shape.fields, (float | None, math.nan)) or array  # types and defaults
+    leaves = dict.fromkeys(shape.fields, (float | None, None)) or array  # types and defaults
 
     def struct_for(branch: dict[str, Any], above: str) -> Any:
         members: list[Any] = []
