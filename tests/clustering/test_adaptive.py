@@ -172,7 +172,7 @@ def test_a_snapshot_gives_the_moments_and_typical_rows():
         assert len({example.offset for example in cluster.examples} & set(own)) == 3
 
 
-@pytest.mark.parametrize("code", [-9999, 65535, -99])
+@pytest.mark.parametrize("code", [-9999, 65535, -99.9, 1e30])
 @pytest.mark.parametrize("share", [0.02, 0.3])
 @pytest.mark.parametrize("decimals", [1, 9])
 def test_a_code_for_no_reading_does_not_flatten_its_feature(code, share, decimals):
@@ -185,10 +185,13 @@ def test_a_code_for_no_reading_does_not_flatten_its_feature(code, share, decimal
     assert not set(model.predict(rows[coded])) & set(model.predict([A, B, C]))
 
 
-def test_a_recurring_extreme_with_readings_up_to_it_stays_in_the_range():
-    random = np.random.default_rng(0)
-    rows = np.minimum(random.pareto(0.7, (20_000, 2)), 100)
-    assert Clusterer().partial_fit(rows).snapshot().scales == pytest.approx([100, 100], rel=0.01)
+def test_other_recurring_extremes_stay_in_the_range():
+    random, count = np.random.default_rng(0), 20_000
+    capped = np.minimum(random.pareto(0.7, count), 99)
+    flag = random.random(count) < 0.1
+    on_or_off = random.normal(230, 2, count) * (random.random(count) < 0.8)
+    model = Clusterer().partial_fit(np.column_stack([capped, flag, on_or_off]))
+    assert model.snapshot().scales == pytest.approx([99, 1, 236], rel=0.02)
 
 
 @pytest.mark.parametrize("share", [0.005, 0.05])

@@ -153,6 +153,7 @@ class Model(Bundle):
     cores: Singles  # their centres,
     core_slots: NDArray[np.int64]
     core_squares: Singles  # and their squared radii
+    slot_groups: Singles
     cursor: Records
 
 
@@ -239,6 +240,7 @@ def empty_model(settings: ClusteringSettings, dimensions: int) -> Model:
         cores=aligned(CORES * width, np.float32),
         core_slots=np.zeros(CORES, np.int64),
         core_squares=aligned(CORES, np.float32),
+        slot_groups=aligned(slots, np.float32),
         cursor=np.zeros(1, CURSOR),
     )
     model.cursor["prefix"] = model.rules["tiled"]

@@ -38,7 +38,7 @@ def _pieces(values: NDArray[Any]) -> Iterator[tuple[int, Floats]]:
 
 
 def _is_plain(array: NDArray[Any]) -> bool:
-    """The one array type that the loops are compiled for. Read-only would be another."""
+    """The one array type that learning is compiled for. Read-only would be another."""
     return bool(array.dtype == np.float64 and array.flags.carray)
 
 

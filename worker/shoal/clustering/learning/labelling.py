@@ -7,7 +7,7 @@ from shoal.clustering.learning.intake import complete, prepare
 from shoal.clustering.learning.placing import ALONE, Labels, find, label, place_vector
 from shoal.clustering.machine.compiled import helper, inlined, kernel
 from shoal.clustering.machine.lanes import LANES
-from shoal.clustering.model import NARROW, Floats, Model
+from shoal.clustering.model import Floats, Model
 from shoal.clustering.search.blocks import ANY, rank, rank_points
 from shoal.clustering.search.cores import core_cluster, cores_pay, find_cores
 from shoal.clustering.search.index import aim
@@ -35,7 +35,7 @@ def _label_cores(model: Model, rows: Floats, clusters: NDArray[np.int64]) -> Non
 
 @inlined
 def _label_lanes(model: Model, rows: Floats, count: int, gaps: bool, labels: Labels) -> None:
-    in_blocks = model.status[0].in_blocks or len(model.query) <= NARROW
+    in_blocks = model.status[0].in_blocks or len(model.query) == LANES
     if in_blocks:
         for lane in range(count):
             prepare(model, rows, model.lane_rows[lane])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shoal.clustering.machine.compiled import helper, inlined
+from shoal.clustering.machine.compiled import inlined
 from shoal.clustering.model import ADAPTIVE, Floats, Model
 from shoal.clustering.results import NOISE
 from shoal.clustering.search.blocks import ANY, MEMBERS, ranked
@@ -45,16 +45,11 @@ def find(model: Model, lane: int, among: int) -> tuple[int, float]:
     return slot, distance_to(model, slot, model.queries, lane)
 
 
-@helper
-def find_again(model: Model, lane: int, among: int) -> tuple[int, float]:
-    return find(model, lane, among)
-
-
 @inlined
 def place_vector(model: Model, lane: int, slot: int, square: float) -> Placing:
     """Given its nearest slot, or -1."""
     inside = slot >= 0 and model.micro[slot].cluster >= 0
-    host, host_square = (slot, square) if inside else find_again(model, lane, MEMBERS)
+    host, host_square = (slot, square) if inside else find(model, lane, MEMBERS)
     if host < 0:
         return Placing(False, NOISE, 0.0, math.inf)
     micro = model.micro[host]

@@ -39,7 +39,8 @@ def _coarse(model: Model, first: int) -> int:
     span, coarse = load(model.bounds, width + first) - load(model.bounds, first), 0
     for a in range(2 * BLOCKS):
         before = smallest = load(model.steps, first)
-        coarse = less_bits(span, splat(float(MOST_STEPS)) * before)
+        widest = splat(float(MOST_STEPS)) * before
+        coarse = less_bits(span, widest)
         if not coarse:
             break
         for b in range(a):
@@ -48,7 +49,7 @@ def _coarse(model: Model, first: int) -> int:
         store(
             model.steps,
             first,
-            where_less(span, splat(float(MOST_STEPS)) * before, smallest, before),
+            where_less(span, widest, smallest, before),
         )
     return coarse
 

@@ -7,7 +7,7 @@ nothing. The range grows at once and shrinks slowly.
 
 import math
 
-from shoal.clustering.learning.sentinels import set_sentinels_aside
+from shoal.clustering.learning.sentinels import set_sentinel_aside
 from shoal.clustering.machine.compiled import helper, inlined
 from shoal.clustering.machine.lanes import LANES, greatest, least, load, splat, store, where_less
 from shoal.clustering.model import AUTO, BLOCKS, COSINE, EUCLIDEAN, Model
@@ -82,6 +82,8 @@ def _find_inner_range(model: Model) -> None:
 
 @inlined
 def _update_bounds(model: Model, j: int, kept: float) -> None:
+    for side in range(2):
+        set_sentinel_aside(model, j, side)
     inner_low, inner_high = model.inner[0, j], model.inner[1, j]
     if not math.isfinite(inner_low):
         return
@@ -119,7 +121,6 @@ def rescale(model: Model, elapsed: float) -> None:
     before = after = 0.0
     if not cosine:
         _find_inner_range(model)
-        set_sentinels_aside(model)
     for j in range(rules.dimensions):
         before += model.within[j] * model.stretch[j] ** 2
         if cosine:

@@ -13,7 +13,6 @@ from shoal.clustering.learning.placing import (
     Labels,
     Placing,
     find,
-    find_again,
     label,
     place_vector,
 )
@@ -67,7 +66,7 @@ def _learn_vector(model: Model, lane: int, gaps: bool) -> Placing:
         count_surprise(model)
     if square >= 0.5 * FARTHEST**2 and unflatten(model):
         model.cursor[0].staged = False
-        slot, square = find_again(model, ALONE, ANY)
+        slot, square = find(model, ALONE, ANY)
     model.micro[-1].weight = 0.0
     admit(model, slot, square, placing.member)
     return placing

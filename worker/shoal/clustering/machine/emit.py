@@ -1,4 +1,7 @@
-"""The LLVM instructions behind `lanes`. An array arrives here as the pointer to its data."""
+"""The LLVM instructions behind `lanes`. An array arrives here as the pointer to its data.
+
+What has no result returns a null pointer, which is how numba spells None.
+"""
 
 from collections.abc import Callable
 from typing import Any

@@ -42,7 +42,7 @@ def cores_pay(model: Model, rows: int) -> bool:
 
 @helper
 def _end_halfway(model: Model, first: int) -> None:
-    """Shrink sixteen cores, given each slot's group in `model.bound`."""
+    """Shrink sixteen cores, by the nearest slot of anything else."""
     stage(model, model.cores, first * len(model.query))
     own, squares = load(LANE_NUMBERS, 0) + splat(np.float32(first)), registers(ABREAST)
     nearest = far = splat(np.float32(np.inf))
@@ -50,7 +50,7 @@ def _end_halfway(model: Model, first: int) -> None:
         measure(model, model.points, at, squares)
         for k in range(ABREAST):
             square = load(squares, k * LANES) + load_one(model.vacancy, at + k)
-            apart = magnitude(own - load_one(model.bound, at + k))
+            apart = magnitude(own - load_one(model.slot_groups, at + k))
             nearest = least(where_less(apart, splat(np.float32(0.5)), far, square), nearest)
     halfway = nearest * splat(np.float32(0.25))
     store(model.core_squares, first, least(halfway, load(model.core_squares, first)))
@@ -64,7 +64,7 @@ def find_cores(model: Model) -> int:
         heaviest[group], model.core_squares[group], model.marks[group] = -1, np.inf, np.inf
     for slot in range(status.top):
         micro = model.micro[slot]
-        model.bound[slot] = group = micro.group
+        model.slot_groups[slot] = group = micro.group
         if group >= 0:
             model.core_squares[group] = min(model.core_squares[group], micro.reach**2)
             if heaviest[group] < 0 or micro.weight > model.micro[heaviest[group]].weight:

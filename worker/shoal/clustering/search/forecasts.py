@@ -1,6 +1,6 @@
 """The exact search of `leader`, without waiting for the vector before to be learned.
 
-A block is measured against the leaders as they stand at its start. The forecast for a lane is right
+A block is measured against the leaders as they stand when it is staged. A lane's forecast is right
 if that leader is still nearer than the runner-up could have come, given how far any has moved
 since. If not, the vector is searched for on its own, so the result is the same with any blocks.
 """
@@ -30,8 +30,9 @@ from shoal.clustering.search.single import nearest
 _FIRST, _SECOND = range(2)
 WIDEST, MOST_VALUES = 128, 16_384
 MOST_STRAYS = 0.2  # they are searched for on their own anyway
-# (a + b)² <= 9/8 a² + 9 b². Each lane makes a move and a rounding, and the square of their sum is
-# at most their number times the sum of their squares.
+# The forecast holds if a + b < c, for the leader's distance a, the runner-up's c and its move b.
+# Without roots: (a + b)² <= 9/8 a² + 9 b², and b is a sum of at most 2 LANES steps and roundings,
+# so b² is at most 2 LANES times the sum of their squares, which `cursor.moved` keeps.
 OWN, MOVED = 1.13, 9.1 * 2 * LANES
 ROUNDING = 2e-7  # of a point, as a share of its length
 
