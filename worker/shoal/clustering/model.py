@@ -8,6 +8,7 @@ Invariants:
 - Rows are padded with zeros to whole lanes, and slots to whole tiles.
 """
 
+import math
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -163,7 +164,7 @@ def padded(count: int, multiple: int) -> int:
 
 def aligned(shape: int | tuple[int, ...], dtype: Any, fill: float = 0) -> NDArray[Any]:
     """Lanes that straddle two cache lines load at half the speed."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
     start = -raw.ctypes.data % 64
     array: NDArray[Any] = raw[start : start + size].view(dtype).reshape(shape)

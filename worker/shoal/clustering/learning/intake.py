@@ -19,17 +19,26 @@ from shoal.clustering.model import COSINE, Floats, Model
 from shoal.clustering.search.index import rebuild_index
 
 FILLING = 1000  # vectors
+AHEAD, CACHE_LINE = 512, 8  # values
 
 
 @inlined
 def read(model: Model, rows: Floats, row: int) -> None:
     dimensions, last = rows.shape[1], len(model.query) - LANES
-    start = row * dimensions
     for j in range(0, last, LANES):
-        store(model.vector, j, load(rows, start + j))
-        prefetch(rows, start + dimensions + j)  # the next row, while this one is searched for
-        prefetch(rows, start + dimensions + j + LANES // 2)
-    store(model.vector, last, load_some(rows, start + last, dimensions - last))
+        store(model.vector, j, load(rows, row * dimensions + j))
+    store(model.vector, last, load_some(rows, row * dimensions + last, dimensions - last))
+
+
+@inlined
+def fetch_ahead(rows: Floats, row: int) -> None:
+    """Let memory deliver a later row while this one is searched for."""
+    dimensions = rows.shape[1]
+    at = row * dimensions + max(dimensions, AHEAD)
+    end = at + dimensions
+    while at < end:
+        prefetch(rows, at)
+        at += CACHE_LINE
 
 
 @inlined

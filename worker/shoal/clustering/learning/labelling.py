@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from shoal.clustering.learning.intake import complete, prepare
+from shoal.clustering.learning.intake import complete, fetch_ahead, prepare
 from shoal.clustering.learning.placing import ALONE, Labels, find, label, place_vector
 from shoal.clustering.machine.compiled import helper, inlined, kernel
 from shoal.clustering.machine.lanes import LANES
@@ -25,6 +25,7 @@ def _label_cores(model: Model, rows: Floats, clusters: NDArray[np.int64]) -> Non
             return
         count = min(LANES, len(rows) - first)
         for lane in range(count):
+            fetch_ahead(rows, first + lane)
             prepare(model, rows, first + lane)
             aim(model, model.queries, lane)
         rank_points(model, model.cores, cores)
@@ -43,6 +44,7 @@ def _label_lanes(model: Model, rows: Floats, count: int, gaps: bool, labels: Lab
         rank(model)
     for own in range(count):
         row, lane = model.lane_rows[own], own if in_blocks else ALONE
+        fetch_ahead(rows, row)
         if gaps or lane == ALONE:
             prepare(model, rows, row)
             lane = ALONE if gaps and complete(model) else lane

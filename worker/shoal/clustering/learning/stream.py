@@ -7,7 +7,13 @@ from numpy.typing import NDArray
 
 from shoal.clustering.learning.admission import admit
 from shoal.clustering.learning.clock import tick
-from shoal.clustering.learning.intake import adopt_first_readings, complete, prepare, squared_length
+from shoal.clustering.learning.intake import (
+    adopt_first_readings,
+    complete,
+    fetch_ahead,
+    prepare,
+    squared_length,
+)
 from shoal.clustering.learning.placing import (
     ALONE,
     Labels,
@@ -31,6 +37,7 @@ from shoal.clustering.upkeep.schedule import count_surprise, is_due
 @inlined
 def _stage_rows(model: Model, rows: Floats, row: int, first_lane: int) -> None:
     for k in range(min(LANES - first_lane, len(rows) - row)):
+        fetch_ahead(rows, row + k)
         prepare(model, rows, row + k)
         unround(model, model.status[0].vectors + k)
         aim(model, model.queries, first_lane + k)
@@ -87,7 +94,9 @@ def _learn_rows(
     staging, cursor.staged = status.in_blocks or forecasts_pay(model), False
     for row in range(start, len(rows)):
         lane = status.vectors & (LANES - 1)
-        if staging and not cursor.staged:
+        if not staging:
+            fetch_ahead(rows, row)
+        elif not cursor.staged:
             _stage_rows(model, rows, row, lane)
         tick(model, times[row] if len(times) else np.float64(status.vectors), step, growth)
         prepare(model, rows, row)

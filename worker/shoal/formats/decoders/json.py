@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from shoal.formats.batch import Batch, screen
+from shoal.formats.batch import Batch
 from shoal.formats.decoders.base import Decoder
 from shoal.formats.decoders.json_nesting import is_too_deep
 from shoal.formats.decoders.json_shortcuts import (
@@ -53,7 +53,7 @@ class JsonDecoder(Decoder):
         elif extras:
             rows = [None] * len(values)
         elif (vectors := whole_batch(values, shape)) is not None:
-            return screen(Batch(vectors, np.arange(len(values))), shape)
+            return Batch(vectors, np.arange(len(values)))
         else:
             rows = bare_arrays(values, shape)
         return self.complete(values, shape, rows, documents)

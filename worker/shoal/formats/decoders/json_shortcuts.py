@@ -12,6 +12,7 @@ from functools import lru_cache
 from itertools import starmap
 from operator import attrgetter
 from threading import get_ident
+from types import GenericAlias
 from typing import Any
 
 import msgspec
@@ -19,6 +20,7 @@ import numpy as np
 import simdjson
 from numpy.typing import NDArray
 
+from shoal.clustering.rows import all_fit
 from shoal.formats.decoders.json_nesting import are_all_shallow, is_plain, is_too_deep
 from shoal.formats.decoders.registered import HEADER_BYTES
 from shoal.formats.paths import lookup, nest
@@ -52,7 +54,7 @@ def whole_batch(values: Sequence[bytes], shape: Shape) -> NDArray[np.float64] | 
     except _DOUBTS:
         return None
     vectors = rows[:, :-1].copy()
-    return None if (vectors == _FENCE).any() else vectors
+    return vectors if all_fit(vectors) else None  # a fence among them does not fit
 
 
 @lru_cache(maxsize=4)
@@ -142,7 +144,7 @@ def _typed_reader(
     if (shape.fields and len(paths) < 2) or shape.vector in extras or parents.intersection(paths):
         return None
     attributes: dict[str, str] = {}
-    array = {shape.vector: (tuple[float, ...], ())}
+    array = {shape.vector: (GenericAlias(tuple, (float,) * shape.dimensions), ())}
     leaves = dict.fromkeys(shape.fields, (float | None, None)) or array  # types and defaults
 
     def struct_for(branch: dict[str, Any], above: str) -> Any:
