@@ -122,6 +122,15 @@ def test_a_copy_goes_its_own_way(copied):
     assert twin.to_bytes() == model.partial_fit(rows[1000:]).to_bytes()
 
 
+def test_a_pickle_of_the_internals_is_refused():
+    class Internals:
+        def __reduce__(self):
+            return Clusterer, (), {"_model": "arrays"}
+
+    with pytest.raises(StateError, match="to_bytes"):
+        pickle.loads(pickle.dumps(Internals()))
+
+
 def test_one_more_wide_vector_changes_little_of_the_bytes():
     rows = around(spaced(5, 1536, 1), 1001, sigma=0.05)
     model = Clusterer().partial_fit(rows[:1000])

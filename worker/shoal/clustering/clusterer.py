@@ -20,7 +20,7 @@ from shoal.clustering.upkeep import maintenance
 from shoal.clustering.upkeep.identity import Journal, Memory, apply_changes
 from shoal.clustering.upkeep.leaders import merge_overlapping
 from shoal.clustering.upkeep.plan import Plan, empty_plan
-from shoal.errors import InputError
+from shoal.errors import InputError, StateError
 
 _NO_FLOATS = np.empty(0)
 _NO_LABELS = Labels(np.empty(0, np.int64), _NO_FLOATS, _NO_FLOATS)
@@ -147,6 +147,10 @@ class Clusterer:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_bytes, (self.to_bytes(),)
+
+    def __setstate__(self, _: object) -> None:
+        """Compiled code must not get arrays of an unknown layout."""
+        raise StateError("this pickle is from shoal 0.1.0: load it there, and store to_bytes()")
 
     def _label(self, rows: Rows, labels: Labels) -> None:
         if not self._model:

@@ -18,7 +18,6 @@ from shoal.clustering.machine import emit
 
 LANES = emit.LANES
 LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
-ALL_BITS = (1 << LANES) - 1
 TAG_BITS = np.arange(emit.TAGS, dtype=np.int32).view(np.float32)
 
 

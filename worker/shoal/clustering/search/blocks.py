@@ -9,7 +9,6 @@ import numpy as np
 
 from shoal.clustering.machine.compiled import HAS_AVX512, helper, inlined
 from shoal.clustering.machine.lanes import (
-    ALL_BITS,
     LANES,
     TAG_BITS,
     fma,
@@ -89,12 +88,15 @@ def _enter(
     any_key = least_signed_last(least_signed_last(magnitude(other_key), member_key), before)
     store(model.ranking, ANY * LANES, any_key)
     store(model.ranking, MEMBERS * LANES, member_key)
-    if same_bits(any_key, before) != ALL_BITS:
-        parts = registers(LANES)
-        for lane in range(LANES):
-            slot = max(ranked(model, lane, ANY), 0)
-            store(parts, lane * LANES, differences(model, points, slot, model.queries, lane))
-        store(model.squares, 0, totals(parts))
+
+
+@inlined
+def _measure_nearest(model: Model, points: Singles) -> None:
+    parts = registers(LANES)
+    for lane in range(LANES):
+        slot = max(ranked(model, lane, ANY), 0)
+        store(parts, lane * LANES, differences(model, points, slot, model.queries, lane))
+    store(model.squares, 0, totals(parts))
 
 
 @inlined
@@ -102,6 +104,7 @@ def _rank_anew(model: Model, points: Singles, count: int, known: bool) -> None:
     store(model.ranking, ANY * LANES, splat(np.float32(np.inf)))
     store(model.ranking, MEMBERS * LANES, splat(np.float32(np.inf)))
     _enter(model, points, 0, count, registers(ABREAST), known)
+    _measure_nearest(model, points)
 
 
 @helper
@@ -118,17 +121,24 @@ def rank(model: Model) -> None:
     rank_points(model, model.points, model.status[0].top)
 
 
+@inlined
+def _is_wanted(model: Model, slot: int, among: int) -> bool:
+    """Whether it is the nearest of a query that is still to come."""
+    keys = load(model.ranking, among * LANES)
+    lanes = same_bits(tag(keys, load_one(TAG_BITS, slot)), keys)
+    return bool(lanes >> (model.status[0].vectors % LANES + 1))
+
+
 @helper
 def rerank(model: Model, slot: int) -> None:
     """Keep a staged block true to a slot that has just been founded or merged."""
-    relying = 0
-    for among in range(2):
-        keys = load(model.ranking, among * LANES)
-        relying |= same_bits(tag(keys, load_one(TAG_BITS, slot)), keys)
+    was_wanted = _is_wanted(model, slot, ANY) or _is_wanted(model, slot, MEMBERS)
     _mark(model, slot - slot % LANES)
     _enter(model, model.points, slot, slot + 1, registers(1), False)
-    if relying >> (model.status[0].vectors % LANES + 1):  # the lanes still to come
+    if was_wanted:
         _rank_anew(model, model.points, model.status[0].top, True)
+    elif _is_wanted(model, slot, ANY):
+        _measure_nearest(model, model.points)
 
 
 @inlined

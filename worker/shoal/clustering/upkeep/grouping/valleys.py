@@ -79,7 +79,9 @@ def _verdict(
     held_back = LEAK_PER_DEPTH * max(terrain.dimension, 2.0) * depth / weight
     if strictness > 1 and terrain.linear and groups.old_weight[owner] > LONG_LINE * terrain.unit:
         held_back /= 2.5  # somewhere along a long line, chance leaves a deep gap
-    if held_back * (weight / terrain.unit) ** SIZE_POWER > (LEAST_LEAK + around.leak) * strictness:
+    size, leak = weight / terrain.unit, (LEAST_LEAK + around.leak) * strictness
+    # The tangent is above the power, which is slow and seldom needed.
+    if held_back * (1 + SIZE_POWER * size) > leak and held_back * size**SIZE_POWER > leak:
         if terrain.dimension / 2 * depth > EVIDENCE * strictness**2:
             return STAYS
         if owner < 0:
