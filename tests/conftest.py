@@ -9,6 +9,8 @@ from tests.broker.jars import programs_needed
 from tests.broker.topics import create_topic
 from tests.programs import require_program
 
+pytest.register_assert_rewrite("tests.rig")
+
 
 @pytest.fixture(scope="session")
 def broker(tmp_path_factory):

@@ -1,8 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.rig")
-
-from tests.rig.deployment import Deployment  # noqa: E402
+from tests.rig.deployment import Deployment
 
 
 @pytest.fixture
