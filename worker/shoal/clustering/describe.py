@@ -27,16 +27,19 @@ def scaled_squares(model: Model, points: Floats, center: Floats) -> Floats:
     return np.asarray(np.square(np.minimum(np.abs(scaled), FARTHEST)).sum(axis=-1))
 
 
-def centroid(model: Model, slots: Slots) -> Floats:
-    weights, means = model.micro["weight"][slots], model.mean[slots, : model.rules["dimensions"][0]]
+def weighted_means(model: Model, slots: Slots) -> tuple[Floats, Floats]:
+    return model.micro["weight"][slots], model.mean[slots, : model.rules["dimensions"][0]]
+
+
+def centroid(weights: Floats, means: Floats) -> Floats:
     # Summed by NumPy and not by BLAS, whose order of summation differs between processors.
     offsets = (weights / weights.sum())[:, None] * (means - means[0])
     return np.asarray(means[0] + offsets.sum(axis=0))
 
 
 def extent(model: Model, slots: Slots) -> Extent:
-    center, weights = centroid(model, slots), model.micro["weight"][slots]
-    means, weight = model.mean[slots, : len(center)], float(weights.sum())
+    weights, means = weighted_means(model, slots)
+    center, weight = centroid(weights, means), float(weights.sum())
     spread = model.micro["spread"][slots] + np.square(means - center).sum(axis=1)
     scatter = model.micro["scatter"][slots] + scaled_squares(model, means, center)
     shares = weights / weight

@@ -63,10 +63,7 @@ class Rows:
                 self.values = self.values.astype(np.float64)
         except (TypeError, ValueError, OverflowError) as error:
             raise InputError(f"X must be rows of numbers, all of one length: {error}") from None
-        if self.values.shape[1:] != (dimensions,) or self.values.dtype.kind != "f":
-            self._check_shape(dimensions)
-        if self.mask is not None:
-            self._check_mask(self.mask)
+        self._check_shape(dimensions)
         if self.mask is not None or not all_fit(self.values):
             self._check_values()
 
@@ -91,9 +88,7 @@ class Rows:
             raise InputError(f"X has {width} dimensions, and the model has {dimensions}")
         if not 1 <= width <= MAX_DIMENSIONS:
             raise InputError(f"X has {width} dimensions; the limits are 1 and {MAX_DIMENSIONS}")
-
-    def _check_mask(self, mask: NDArray[np.bool_]) -> None:
-        if (sparse := 2 * mask.sum(axis=1) > self.values.shape[1]).any():
+        if self.mask is not None and (sparse := 2 * self.mask.sum(axis=1) > width).any():
             raise InputError(f"X[{sparse.argmax()}] has most of its readings missing")
 
     def _filled(self, missing: float) -> Iterator[tuple[int, Floats]]:

@@ -59,6 +59,33 @@ class Event(Message, frozen=True, kw_only=True):
     share: float
     examples: list[Example]
 
+    @classmethod
+    def about(
+        cls,
+        cluster: Cluster,
+        kind: EventKind,
+        other: int | None,
+        *,
+        topic: str,
+        timestamp: float | None,
+        partition: int | None = None,
+        offset: int | None = None,
+    ) -> Self:
+        return cls(
+            type=kind,
+            id=cluster.id,
+            other=other,
+            topic=topic,
+            partition=partition,
+            offset=offset,
+            timestamp=timestamp,
+            center=cluster.center,
+            radius=cluster.radius,
+            weight=cluster.weight,
+            share=cluster.share,
+            examples=cluster.examples,
+        )
+
 
 class Assignment(Message, frozen=True, kw_only=True):
     """Where a vector stood just before it was learned. `index` is its row in a packed record."""

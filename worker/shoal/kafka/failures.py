@@ -26,11 +26,16 @@ _LASTING = {
 }
 
 
-def raise_if_lasting(error: KafkaError, settings: Settings) -> None:
+def passing_cause(failure: Exception, settings: Settings) -> str:
+    """The cause in words, if the failure may pass. Raises `ShoalError` if it would not."""
+    if not isinstance(failure, KafkaException):
+        return str(failure)
+    error: KafkaError = failure.args[0]
     if refusal := access.explain(error, settings):
         raise ShoalError(refusal) from None
     if advice := _LASTING.get(error.code()):
         raise ShoalError(f"{error.str()}; {advice}") from None
+    return error.str()
 
 
 @contextmanager
@@ -39,5 +44,4 @@ def in_plain_words(settings: Settings) -> Iterator[None]:
     try:
         yield
     except KafkaException as failure:
-        raise_if_lasting(failure.args[0], settings)
-        raise ShoalError(f"Kafka: {failure.args[0].str()}") from None
+        raise ShoalError(f"Kafka: {passing_cause(failure, settings)}") from None

@@ -149,17 +149,12 @@ class Learner:
         return self._event(change.kind, change.cluster, change.other)
 
     def _event(self, kind: EventKind, cluster: Cluster, other: int | None = None) -> Event:
-        return Event(
-            type=kind,
-            id=cluster.id,
-            other=other,
+        return Event.about(
+            with_examples(cluster, self.examples),
+            kind,
+            other,
             topic=self._topic,
+            timestamp=self.time,
             partition=self._partition,
             offset=self._last_offset,
-            timestamp=self.time,
-            center=cluster.center,
-            radius=cluster.radius,
-            weight=cluster.weight,
-            share=cluster.share,
-            examples=with_examples(cluster, self.examples).examples,
         )

@@ -16,15 +16,9 @@ from shoal.clustering.machine.lanes import (
     total,
 )
 from shoal.clustering.model import EXAMPLES, Floats, Model
-from shoal.clustering.search.index import publish
+from shoal.clustering.search.index import copy_row, publish
 
 EXAMPLE_LIFE = 2  # horizons
-
-
-@inlined
-def _copy(model: Model, source: Floats, start: int, slot: int) -> None:
-    for j in range(0, len(model.query), LANES):
-        store(model.mean, slot * len(model.query) + j, load(source, start + j))
 
 
 @inlined
@@ -95,7 +89,7 @@ def found(model: Model, slot: int) -> int:
     status.used += 1
     status.top = max(status.top, slot + 1)
     model.vacancy[slot] = 0
-    _copy(model, model.vector, 0, slot)
+    copy_row(model, model.vector, 0, model.mean, slot)
     micro = model.micro[slot]
     micro.weight, micro.lumps = status.gain, 1.0
     micro.scatter = micro.spread = micro.peak = micro.reach = micro.limit = 0.0
@@ -131,7 +125,7 @@ def _note_departure(model: Model, slot: int, heir: int) -> None:
             return
     model.micro[-1] = model.micro[slot]
     model.micro[-1].group = heir
-    _copy(model, model.mean, slot * len(model.query), len(model.micro) - 1)
+    copy_row(model, model.mean, slot, model.mean, len(model.micro) - 1)
 
 
 @helper

@@ -23,6 +23,7 @@ from shoal.clustering.machine.lanes import (
 )
 from shoal.clustering.model import ADAPTIVE, CORES, Model
 from shoal.clustering.search.blocks import ABREAST, ANY, measure, ranked, stage
+from shoal.clustering.search.index import copy_row
 
 FEWEST_DIMENSIONS = 5  # in fewer, a reach spans little of its cluster
 FEWEST_ROWS = 128  # finding the cores costs as much as searching for 16 to 64 rows
@@ -59,7 +60,7 @@ def _end_halfway(model: Model, first: int) -> None:
 @helper
 def find_cores(model: Model) -> int:
     """Fill in each group's core, and mark them for a ranking. Return how many there are."""
-    width, status, heaviest = len(model.query), model.status[0], model.core_slots
+    status, heaviest = model.status[0], model.core_slots
     for group in range(CORES):
         heaviest[group], model.core_squares[group], model.marks[group] = -1, np.inf, np.inf
     for slot in range(status.top):
@@ -70,9 +71,7 @@ def find_cores(model: Model) -> int:
             if heaviest[group] < 0 or micro.weight > model.micro[heaviest[group]].weight:
                 heaviest[group], model.marks[group] = slot, TAG_BITS[group]
     for group in range(status.groups):
-        for j in range(0, width, LANES):
-            point = load(model.points, max(heaviest[group], 0) * width + j)
-            store(model.cores, group * width + j, point)
+        copy_row(model, model.points, max(heaviest[group], 0), model.cores, group)
     for first in range(0, status.groups, LANES):
         _end_halfway(model, first)
     return int(status.groups)

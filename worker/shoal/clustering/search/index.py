@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shoal.clustering.machine.compiled import inlined, kernel
 from shoal.clustering.machine.lanes import (
@@ -20,6 +21,13 @@ from shoal.clustering.model import TILE, Floats, Model, Singles
 
 FARTHEST = 1e12  # scaled coordinates stop here, so that squared distances stay finite
 _EDGE = np.float32(FARTHEST)
+
+
+@inlined
+def copy_row(model: Model, source: NDArray[Any], row: int, target: NDArray[Any], to: int) -> None:
+    width = len(model.query)
+    for j in range(0, width, LANES):
+        store(target, to * width + j, load(source, row * width + j))
 
 
 @inlined

@@ -27,7 +27,7 @@ from shoal.clustering.machine.lanes import (
     where_less,
 )
 from shoal.clustering.model import NARROW, TILE, Model, Singles
-from shoal.clustering.search.index import differences, distance_to
+from shoal.clustering.search.index import copy_row, differences, distance_to
 
 _NO_PENALTY = np.zeros_like(TAG_BITS)
 
@@ -130,8 +130,7 @@ def nearest(model: Model, penalty: Singles) -> tuple[int, float]:
 
 @helper
 def nearest_to_slot(model: Model, slot: int) -> tuple[int, float]:
-    for j in range(0, len(model.query), LANES):
-        store(model.query, j, load(model.points, slot * len(model.query) + j))
+    copy_row(model, model.points, slot, model.query, 0)
     model.vacancy[slot] = np.inf
     found = nearest(model, model.vacancy)
     model.vacancy[slot] = 0

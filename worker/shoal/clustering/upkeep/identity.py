@@ -13,6 +13,7 @@ from shoal.clustering.describe import (
     extent,
     scaled_squares,
     total_weight,
+    weighted_means,
 )
 from shoal.clustering.model import Floats, Model
 from shoal.clustering.results import Change, EventKind
@@ -65,8 +66,9 @@ class Journal:
 def _core(model: Model, slots: Slots) -> Extent:
     """A cluster's extent without the strays that a very young or a faded one takes in."""
     for _ in range(2):
-        weights, center = model.micro["weight"][slots], centroid(model, slots)
-        squares = model.micro["scatter"][slots] + scaled_squares(model, model.mean[slots], center)
+        weights, means = weighted_means(model, slots)
+        center = centroid(weights, means)
+        squares = model.micro["scatter"][slots] + scaled_squares(model, means, center)
         order = squares.argsort()
         heaped = weights[order].cumsum()
         usual = squares[order[(heaped / heaped[-1]).searchsorted(0.5)]]

@@ -14,7 +14,7 @@ from confluent_kafka import KafkaException
 from shoal.config import Settings
 from shoal.kafka import access
 from shoal.kafka.connection import Connection, MissingTopicError, UnreachableError
-from shoal.kafka.failures import in_plain_words, raise_if_lasting
+from shoal.kafka.failures import in_plain_words, passing_cause
 from shoal.kafka.merge.lead import Lead
 from shoal.kafka.reader import Reader, reading
 from shoal.kafka.topics import MERGE_ROLES, Topics, specs
@@ -91,11 +91,7 @@ class Merge:
         try:
             step()
         except (KafkaException, UnreachableError, MissingTopicError) as failure:
-            cause = str(failure)
-            if isinstance(failure, KafkaException):
-                raise_if_lasting(failure.args[0], self._own)
-                cause = failure.args[0].str()
-            self._monitor.failed(cause)
+            self._monitor.failed(passing_cause(failure, self._own))
             self._abandon()
             self._round_at = time.monotonic() + _RETRY_AFTER
 

@@ -15,7 +15,7 @@ from shoal.clustering import warm_up
 from shoal.config import Settings
 from shoal.kafka import access
 from shoal.kafka.connection import Connection, MissingTopicError, UnreachableError
-from shoal.kafka.failures import in_plain_words, raise_if_lasting
+from shoal.kafka.failures import in_plain_words, passing_cause
 from shoal.kafka.reader import reading
 from shoal.kafka.registry import open_registry
 from shoal.kafka.topics import Found, Topics, specs, worker_roles
@@ -191,10 +191,7 @@ class Worker:
             self._abandon()
 
     def _recover(self, failure: Exception) -> None:
-        cause = str(failure)
-        if isinstance(failure, KafkaException):
-            raise_if_lasting(failure.args[0], self._settings)
-            cause = failure.args[0].str()
+        cause = passing_cause(failure, self._settings)
         self._topic_misses += isinstance(failure, MissingTopicError)
         if self._topic_misses >= _TRIES_FOR_A_MISSING_TOPIC:
             raise failure

@@ -149,17 +149,8 @@ class Whole:
 
     def _event(self, change: Change) -> Event:
         cluster, goes = change.cluster, change.kind in ("merged", "expired")
-        return Event(
-            type=change.kind,
-            id=cluster.id,
-            other=change.other,
-            topic=self.topic,
-            partition=None,
-            offset=None,
-            timestamp=self._time(),
-            center=cluster.center,
-            radius=cluster.radius,
-            weight=cluster.weight,
-            share=cluster.share,
-            examples=self._examples.get(cluster.id, []) if goes else self._records(cluster),
+        examples = self._examples.get(cluster.id, []) if goes else self._records(cluster)
+        cluster = replace(cluster, examples=examples)
+        return Event.about(
+            cluster, change.kind, change.other, topic=self.topic, timestamp=self._time()
         )
