@@ -21,5 +21,9 @@ class StateError(ShoalError, ValueError):
     """Stored state is corrupt, or was built with settings that cannot change."""
 
 
+class NewerFormatError(StateError):
+    """Stored state is sound, but a later release wrote it. The remedy is to upgrade."""
+
+
 class RegistryUnavailableError(ShoalError):
     """The Schema Registry gave no answer. Nothing was consumed: wait, and offer the same again."""

@@ -28,7 +28,7 @@ from shoal.clustering.settings import (
 )
 from shoal.clustering.soundness import check
 from shoal.clustering.upkeep.identity import Memory
-from shoal.errors import SettingsError, StateError
+from shoal.errors import NewerFormatError, SettingsError, StateError
 
 VERSION = 1
 FIXED_SETTINGS = ("algorithm", "metric", "scale", "capacity")
@@ -145,7 +145,7 @@ def decode(data: bytes, changed: dict[str, Any]) -> Stored:
     if _CHECKSUM.pack(zlib.crc32(view[: -_CHECKSUM.size])) != view[-_CHECKSUM.size :]:
         raise StateError("the stored model is corrupt: its checksum does not match")
     if version != VERSION:
-        raise StateError(f"the stored model has format {version}; it needs a newer shoal")
+        raise NewerFormatError(f"the stored model has format {version}; upgrade shoal to open it")
     try:
         header = msgspec.json.decode(view[_PREFIX.size : _PREFIX.size + length], type=_Header)
         old = checked_settings(header.settings)
