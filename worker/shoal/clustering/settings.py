@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from shoal.errors import SettingsError
 
@@ -45,6 +45,26 @@ class Section(BaseModel):
     )
 
 
+Kind = Literal["number", "log", "category", "ignore"]
+
+
+class Feature(Section):
+    """How one field is compared. Without a `kind`, that is inferred."""
+
+    kind: Kind | None = None
+    weight: float = Field(1.0, ge=1e-6, le=1e6)
+    missing: tuple[float, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_kind(cls, value: object) -> object:
+        return {"kind": value} if isinstance(value, str) else value
+
+
+def _keys_as_text(value: object) -> object:
+    return {str(key): each for key, each in value.items()} if isinstance(value, dict) else value
+
+
 class ClusteringSettings(Section):
     algorithm: Literal["adaptive", "leader", "agglomerative"] = Field(
         "adaptive", description="How vectors become clusters."
@@ -59,6 +79,11 @@ class ClusteringSettings(Section):
     )
     scale: Literal["range", "none"] = Field(
         "range", description="`range` makes features of any unit comparable. Cosine never scales."
+    )
+    features: Annotated[dict[str, Feature], BeforeValidator(_keys_as_text)] = Field(
+        {},
+        description="By field name or column number: `number`, `log`, `category` or `ignore`, or "
+        "a mapping of `kind`, `weight` and `missing`. What is not listed is inferred.",
     )
     capacity: int = Field(256, ge=2, le=4096, description="Most micro-clusters per partition.")
     radius: float = Field(0.1, gt=0, description="The reach of a `leader`, in scaled units.")
