@@ -88,6 +88,7 @@ ELSEWHERE = {
         "kafka",
         "input.topic",
         "input.registry",
+        "clustering.features",
         "output.interval",
         "http.host",
         "http.port",

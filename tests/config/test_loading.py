@@ -42,6 +42,59 @@ def test_client_options_from_all_sources_are_merged(load, monkeypatch):
     }
 
 
+def features(settings):
+    return {
+        name: feature.model_dump(exclude_defaults=True)
+        for name, feature in settings.clustering.features.items()
+    }
+
+
+def test_features_are_named_as_the_records_name_them(load):
+    text = """
+    clustering:
+      features:
+        Flow Bytes/s: log
+        3: ignore
+        parcel.weight: log
+        event.kind: category
+        motor: {rpm: number}
+        temp: {kind: number, weight: 2, missing: [-127]}
+    """
+    assert features(load(text)) == {
+        "Flow Bytes/s": {"kind": "log"},
+        "3": {"kind": "ignore"},
+        "parcel.weight": {"kind": "log"},
+        "event.kind": {"kind": "category"},
+        "motor.rpm": {"kind": "number"},
+        "temp": {"kind": "number", "weight": 2, "missing": (-127,)},
+    }
+
+
+def test_features_from_all_sources_are_merged(load, monkeypatch):
+    monkeypatch.setenv("SHOAL_CLUSTERING__FEATURES", "{CO2: log, Wind Speed: {weight: 3}}")
+    monkeypatch.setenv("SHOAL_CLUSTERING__FEATURES__TOTAL_BYTES", "log")
+    monkeypatch.setenv("SHOAL_CLUSTERING__FEATURES__motor__Rpm__WEIGHT", "2")
+    settings = load(
+        "clustering: {features: {temp: log, port: category}}",
+        "clustering.features.temp.missing=-127,85",
+        "clustering.features.temp=number",
+        "clustering.features.port=",
+    )
+    assert features(settings) == {
+        "CO2": {"kind": "log"},
+        "Wind Speed": {"weight": 3},
+        "total_bytes": {"kind": "log"},
+        "motor.Rpm": {"weight": 2},
+        "temp": {"kind": "number", "missing": (-127, 85)},
+    }
+
+
+@pytest.mark.parametrize("setting", ["a b.kind=logs", "a.weight=0", "a.missing=1,x"])
+def test_an_impossible_feature_is_named(setting):
+    with pytest.raises(SettingsError, match=f"^clustering.features.{setting.partition('=')[0]}: "):
+        load_settings(None, [f"clustering.features.{setting}"])
+
+
 def test_variables_that_kubernetes_injects_are_ignored(monkeypatch):
     plain = load_settings()
     for name in ["PORT", "SERVICE_HOST", "PORT_9464_TCP_ADDR", "KAFKA_PORT", "HTTP_PORT"]:

@@ -32,7 +32,7 @@ def _check_topic_name(name: str) -> str:
     return name
 
 
-def _split_commas(value: object) -> object:
+def split_commas(value: object) -> object:
     if not isinstance(value, str):
         return value
     return [part.strip().strip("\"'") for part in value.strip("[]").split(",") if part.strip()]
@@ -49,7 +49,7 @@ FieldPath = Annotated[str, Field(min_length=1)]
 FieldPaths = Annotated[
     list[FieldPath],
     Field(max_length=MAX_DIMENSIONS),
-    BeforeValidator(_split_commas),
+    BeforeValidator(split_commas),
     AfterValidator(_check_distinct),
 ]
 

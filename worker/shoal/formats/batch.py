@@ -21,6 +21,8 @@ class Batch:
 
     `times` are event times, and None without `input.time`. `kept` gives the `input.keep` fields
     of the record at a position, and `rejects` says why the others gave no vector.
+    `categories` holds, by column, the values of each `category` field as text or None, row for
+    row. That column of `vectors` holds 0.
     """
 
     vectors: NDArray[np.floating[Any]]
@@ -28,10 +30,14 @@ class Batch:
     rejects: Rejects = field(default_factory=dict)
     times: NDArray[np.float64] | None = None
     kept: Callable[[int], dict[str, Any]] = lambda _: {}
+    categories: dict[int, NDArray[np.object_]] = field(default_factory=dict)
 
     def select(self, rows: NDArray[Any] | slice) -> "Batch":
         times = None if self.times is None else self.times[rows]
-        return Batch(self.vectors[rows], self.sources[rows], self.rejects, times, self.kept)
+        categories = {column: values[rows] for column, values in self.categories.items()}
+        return Batch(
+            self.vectors[rows], self.sources[rows], self.rejects, times, self.kept, categories
+        )
 
 
 def screen(batch: Batch, shape: Shape) -> Batch:
