@@ -9,7 +9,7 @@ import pyarrow.csv
 from shoal import Clusterer
 from shoal.formats.records import StoredRecord
 from shoal.pipeline import Pipeline
-from shoal.pipeline.merging import Whole
+from shoal.pipeline.merging import MergedView
 from tests.benchmarks.data import gaussians
 from tests.benchmarks.lab import as_json, spoiled
 from tests.benchmarks.processes import run_to_end
@@ -64,14 +64,14 @@ def restore(count, dimensions):
 
 def merge(count, dimensions):
     states = [full_pipeline(partition, dimensions)[1].state() for partition in range(count)]
-    whole = Whole(settings_with())
+    merged = MergedView(settings_with())
 
     def action():
         for partition, state in enumerate(states):
-            whole.take(partition, state, 0)
-        whole.merge(time.time())
-        whole.snapshot().to_json()
-        whole.state()
+            merged.take(partition, state, 0)
+        merged.merge(time.time())
+        merged.snapshot().to_json()
+        merged.state()
 
     return action
 

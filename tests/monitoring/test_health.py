@@ -39,6 +39,6 @@ def test_a_second_worker_on_the_default_port_takes_another():
 
 def test_compiling_is_not_being_stuck():
     health = Health(stuck_after=-1)
-    with health.excused():
+    with health.without_deadline():
         assert health.not_alive is None
     assert "stuck" in health.not_alive

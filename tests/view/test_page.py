@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from shoal.view.board import Board
 from shoal.view.report import write_report
 from shoal.view.server import serve_view
+from shoal.view.store import SnapshotStore
 from tests.programs import require_program
 from tests.view.samples import START, event, merged, snapshot
 
@@ -36,10 +36,10 @@ def page(browser):
 @pytest.fixture
 def open_report(page, tmp_path):
     def open_(snapshots, title="orders.csv"):
-        board = Board()
+        store = SnapshotStore()
         for each in snapshots:
-            board.add(each)
-        write_report(tmp_path / "report.html", board, title)
+            store.add(each)
+        write_report(tmp_path / "report.html", store, title)
         page.goto((tmp_path / "report.html").as_uri())
 
     return open_
@@ -49,33 +49,33 @@ def circle(page, id_):
     return page.locator(f"#map [data-cluster='{id_}'] circle")
 
 
-def test_the_live_page_follows_the_board_and_says_when_it_cannot(page):
-    board = Board()
-    with serve_view(board, "orders", "127.0.0.1", 0) as address:
+def test_the_live_page_follows_the_store_and_says_when_it_cannot(page):
+    store = SnapshotStore()
+    with serve_view(store, "orders", "127.0.0.1", 0) as address:
         page.goto(address)
         expect(page.get_by_text("Waiting for the first snapshot")).to_be_visible()
-        board.add(snapshot(CENTERS, features=FEATURES))
+        store.add(snapshot(CENTERS, features=FEATURES))
         circle(page, 2).click()
         expect(page.locator("#detail tbody th").first).to_have_text("items")
 
-        board.add(event("expired", 2, fields={"basket": "tea"}))
-        board.add(snapshot({1: CENTERS[1], 3: CENTERS[3]}, features=FEATURES, vectors=2000))
+        store.add(event("expired", 2, fields={"basket": "tea"}))
+        store.add(snapshot({1: CENTERS[1], 3: CENTERS[3]}, features=FEATURES, vectors=2000))
         expect(page.locator("#map circle")).to_have_count(2)
         expect(page.locator("#events")).to_contain_text("expired")
         expect(page.locator("#detail")).to_contain_text("It expired")
         expect(page.locator("#detail .example")).to_contain_text("basket tea")
 
-        board.notice = "cannot reach Kafka"
+        store.notice = "cannot reach Kafka"
         expect(page.get_by_role("alert")).to_have_text("cannot reach Kafka")
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
     expect(page.locator("#map circle")).to_have_count(2)
 
 
 def test_it_opens_on_the_merged_view_and_switches_to_a_partition(page):
-    board = Board()
-    board.add(snapshot(CENTERS, partition=1))
-    board.add(merged({40: [1.0, 2.0, 3.0]}))
-    with serve_view(board, "orders", "127.0.0.1", 0) as address:
+    store = SnapshotStore()
+    store.add(snapshot(CENTERS, partition=1))
+    store.add(merged({40: [1.0, 2.0, 3.0]}))
+    with serve_view(store, "orders", "127.0.0.1", 0) as address:
         page.goto(address)
         expect(page.locator("#detail")).to_contain_text("partition 1: cluster 5")
         page.get_by_label("Partition").select_option("1")

@@ -6,17 +6,17 @@ from urllib.request import Request, urlopen
 import pytest
 
 from shoal.errors import ShoalError
-from shoal.view.board import Board
 from shoal.view.server import serve_view
+from shoal.view.store import SnapshotStore
 from tests.view.samples import snapshot
 
 
 @pytest.fixture
 def address():
-    board = Board()
-    board.add(snapshot({}, partition=0, vectors=0))
-    board.add(snapshot({1: [0.0]}, partition=1))
-    with serve_view(board, "orders", "127.0.0.1", 0) as address:
+    store = SnapshotStore()
+    store.add(snapshot({}, partition=0, vectors=0))
+    store.add(snapshot({1: [0.0]}, partition=1))
+    with serve_view(store, "orders", "127.0.0.1", 0) as address:
         yield address
 
 
@@ -39,6 +39,6 @@ def test_a_port_in_use_is_named(address):
     port = urlsplit(address).port
     with (
         pytest.raises(ShoalError, match=f"127.0.0.1:{port}: Address already in use.*--port"),
-        serve_view(Board(), "orders", "127.0.0.1", port),
+        serve_view(SnapshotStore(), "orders", "127.0.0.1", port),
     ):
         pass

@@ -4,7 +4,7 @@ import shlex
 import pytest
 from rich.console import Console
 
-from shoal.view.board import Board
+from shoal.view.store import SnapshotStore
 from shoal.view.table import cluster_table
 from shoal.view.terminal import plain_lines, screen
 from tests.view.samples import event, snapshot
@@ -40,13 +40,13 @@ def test_users_text_is_neither_markup_nor_control_codes():
 @pytest.mark.parametrize("partitions", [1, 2, 64])
 @pytest.mark.parametrize(("width", "height"), [(80, 23), (60, 10), (200, 60)])
 def test_the_screen_fits_the_terminal(partitions, width, height):
-    board = Board()
+    store = SnapshotStore()
     for partition in range(partitions):
         centers = {n: [float(n)] * 5 for n in range(200)}
-        board.add(snapshot(centers, partition=partition, fields={"text": "long " * 99}))
+        store.add(snapshot(centers, partition=partition, fields={"text": "long " * 99}))
         for id_ in range(10):
-            board.add(event("born", id_, partition=partition))
-    text = drawn(screen(board, board.snapshots(), "orders", height), width)
+            store.add(event("born", id_, partition=partition))
+    text = drawn(screen(store, store.snapshots(), "orders", height), width)
     assert len(text.splitlines()) <= height
     assert "200 clusters" in text
     assert "cluster 9 was born" in text

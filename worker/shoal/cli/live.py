@@ -1,4 +1,4 @@
-"""What `demo`, `view` and `watch` share: a board fed from Kafka, shown until they are stopped."""
+"""What `demo`, `view` and `watch` share: a store fed from Kafka, shown until they are stopped."""
 
 import signal
 from collections.abc import Callable, Iterable, Iterator
@@ -9,7 +9,7 @@ from rich.live import Live
 
 from shoal.formats.messages import Merged, Snapshot
 from shoal.kafka.follow import Follower
-from shoal.view.board import Board, Update, source_of
+from shoal.view.store import SnapshotStore, Update, source_of
 from shoal.view.terminal import plain_lines, screen
 
 _POLL_SECONDS = 0.05
@@ -24,19 +24,19 @@ def until_stopped() -> Iterator[None]:
         yield
 
 
-def feed(board: Board, follower: Follower) -> Iterator[list[Update]]:
-    """Add to the board for ever. Yields the last snapshots once caught up, and then the news."""
+def feed(store: SnapshotStore, follower: Follower) -> Iterator[list[Update]]:
+    """Fill the store. Yields the latest snapshots once caught up, and then each poll's updates."""
 
     def take() -> list[Update]:
         updates = follower.poll(_POLL_SECONDS)
         for update in updates:
-            board.add(update)
-        board.notice = follower.outage or (None if follower.caught_up else "Catching up.")
+            store.add(update)
+        store.notice = follower.outage or (None if follower.caught_up else "Catching up.")
         return updates
 
     while not follower.caught_up:
         take()
-    yield list(board.snapshots().values())
+    yield list(store.snapshots().values())
     while True:
         yield take()
 
@@ -47,24 +47,27 @@ def has_screen() -> bool:
 
 
 def show(
-    board: Board, news: Iterable[list[Update]], heading: str, wanted: Callable[[str], bool]
+    store: SnapshotStore,
+    batches: Iterable[list[Update]],
+    heading: str,
+    wanted: Callable[[str], bool],
 ) -> None:
-    """Show the wanted sources while the news lasts: on a live screen, or in a pipe as lines."""
+    """Show the wanted sources until the updates end: on a live screen, or in a pipe as lines."""
     console = Console()
 
     def snapshots() -> dict[str, Snapshot | Merged]:
-        return {source: last for source, last in board.snapshots().items() if wanted(source)}
+        return {source: last for source, last in store.snapshots().items() if wanted(source)}
 
     if has_screen():
         with Live(
             console=console,
             refresh_per_second=_FRAMES_PER_SECOND,
-            get_renderable=lambda: screen(board, snapshots(), heading, console.height - 1),
+            get_renderable=lambda: screen(store, snapshots(), heading, console.height - 1),
         ):
-            for _ in news:
+            for _ in batches:
                 pass
     else:
-        for updates in news:
+        for updates in batches:
             for update in updates:
                 if wanted(source_of(update)):
                     print(*plain_lines(update), sep="\n", flush=True)

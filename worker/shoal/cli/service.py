@@ -21,7 +21,7 @@ _STOP_WITHIN = 8.0
 def run_service(kind: type[Worker | Merge], settings: Settings) -> None:
     log_to_stderr()
     worker = kind(settings)
-    # Records hold no cycles, yet by default each batch of them would set off several collections.
+    # Records hold no cycles, but by default each batch would trigger several collections.
     gc.set_threshold(200_000)
 
     signals: list[float] = []

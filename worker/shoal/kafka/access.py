@@ -8,7 +8,7 @@ from confluent_kafka import KafkaError, KafkaException
 from shoal.config import InputSettings, OutputTopic, Settings
 from shoal.errors import ShoalError
 from shoal.kafka.connection import CONNECT_TIMEOUT, Connection
-from shoal.kafka.topics import Found
+from shoal.kafka.topics import TopicInfo
 
 _SEE_CHECK = "`shoal check` lists them all"
 
@@ -38,7 +38,7 @@ def as_merge(settings: Settings) -> Settings:
 
 
 def required(settings: Settings, roles: Iterable[OutputTopic]) -> list[Acl]:
-    """For whoever writes those topics. READ and WRITE imply DESCRIBE."""
+    """The ACLs of a process that writes those topics. READ and WRITE imply DESCRIBE."""
     acls = [Acl("topic", settings.input_topic, ("READ",))]
     for role in roles:
         read_back = ("READ",) if role in ("state", "snapshots", "events") else ()
@@ -62,7 +62,7 @@ def to_manage_topics(settings: Settings, roles: Iterable[OutputTopic], *, grows:
     ]
 
 
-def verify(settings: Settings, connection: Connection, topics: Mapping[str, Found]) -> None:
+def verify(settings: Settings, connection: Connection, topics: Mapping[str, TopicInfo]) -> None:
     """Name a right that a worker lacks, before it would find out in the middle of a commit."""
     state = settings.topic("state")
     for name, topic in topics.items():
@@ -83,7 +83,7 @@ def verify(settings: Settings, connection: Connection, topics: Mapping[str, Foun
 
 
 def explain(error: KafkaError, settings: Settings) -> str | None:
-    """Plain words for a refusal, or None if the error is not one."""
+    """Name the missing ACL, or return None if the error is not about authorization."""
     missing = {
         KafkaError.GROUP_AUTHORIZATION_FAILED: f"READ on group {settings.group}",
         KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED: (

@@ -7,7 +7,7 @@ from shoal.config import Settings
 from shoal.errors import InputError
 from shoal.kafka import access
 from shoal.kafka.connection import Connection
-from shoal.kafka.failures import in_plain_words
+from shoal.kafka.failures import as_shoal_errors
 from shoal.kafka.reader import Reader, reading
 from shoal.kafka.registry import open_registry
 from shoal.kafka.topics import MERGE_ROLES, Spec, Topics, specs, worker_roles
@@ -35,7 +35,7 @@ class Check:
         """A line for each thing that works, until one does not and raises `ShoalError`."""
         settings, connection = self._settings, self._connection
         yield "settings are valid"
-        with in_plain_words(settings):
+        with as_shoal_errors(settings):
             count = self.input_partitions = connection.partition_count(self._input)
             yield f"{connection.servers} has {self._input}, with {count} partitions"
             topics = Topics(settings, connection)

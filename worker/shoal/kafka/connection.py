@@ -1,4 +1,4 @@
-"""Kafka clients built from the settings, and plain words for a cluster that cannot be used."""
+"""Kafka clients built from the settings, and clear errors for a cluster that cannot be used."""
 
 import logging
 from collections.abc import Callable, Mapping
@@ -22,7 +22,7 @@ Config = Mapping[str, Any]
 CONNECT_TIMEOUT = 6.0
 
 _NONE: Config = {}
-_PASSING = (KafkaError.LEADER_NOT_AVAILABLE, KafkaError.NOT_LEADER_FOR_PARTITION)
+_TRANSIENT = (KafkaError.LEADER_NOT_AVAILABLE, KafkaError.NOT_LEADER_FOR_PARTITION)
 _DEFAULTS = {
     "bootstrap.servers": "localhost:9092",
     "client.id": "shoal",
@@ -33,7 +33,7 @@ _DEFAULTS = {
 
 
 class UnreachableError(ShoalError):
-    """No broker answered. It may pass, so a worker that has started tries again."""
+    """No broker answered. That may be transient, so a worker that has started tries again."""
 
 
 class MissingTopicError(ShoalError):
@@ -48,7 +48,7 @@ class Connection:
         self._last_error: KafkaError | None = None
         self._warnings = Throttle(60)
         self._answered = False
-        self.has_controller = False  # the embedded broker has none, and ignores admin calls
+        self.has_controller = False  # The embedded broker has none, and ignores admin calls.
         self.admin = self._client(AdminClient, _NONE, _NONE)
 
     @property
@@ -57,7 +57,7 @@ class Connection:
 
     @property
     def transaction_timeout(self) -> float:
-        """Seconds. It is short because readers wait that long for a killed worker's transaction."""
+        """In seconds. It is short, since readers wait this long after a worker is killed."""
         return self.number("transaction.timeout.ms", 20_000) / 1000
 
     def number(self, key: str, default: int) -> int:
@@ -80,11 +80,11 @@ class Connection:
         return self._client(Consumer, defaults, {**safe, **pinned})
 
     def partition_count(self, topic: str, timeout: float = CONNECT_TIMEOUT) -> int:
-        """Also the first call to make: it names an unreachable broker or a missing topic."""
+        """Call this first, because its errors name an unreachable broker or a missing topic."""
         try:
             cluster = self.admin.list_topics(topic, timeout=timeout)
         except KafkaException as error:
-            self.admin.poll(0)  # delivers the errors that say why
+            self.admin.poll(0)  # This delivers the errors that say why.
             cause = self._last_error or error.args[0]
             raise UnreachableError(f"cannot reach Kafka at {self.servers}: {cause.str()}") from None
         self._answered = True
@@ -98,7 +98,7 @@ class Connection:
             raise ShoalError(
                 f"missing ACL: READ or WRITE on topic {topic}; `shoal check` lists them all"
             )
-        failure = UnreachableError if found.error.code() in _PASSING else ShoalError
+        failure = UnreachableError if found.error.code() in _TRANSIENT else ShoalError
         raise failure(f"cannot use topic {topic}: {found.error.str()}")
 
     def _client(

@@ -1,4 +1,4 @@
-"""Which of Kafka's errors pass. After any other, trying again would only repeat it."""
+"""Tells Kafka's transient errors, which are worth a retry, from permanent ones."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from shoal.config import Settings
 from shoal.errors import ShoalError
 from shoal.kafka import access
 
-_LASTING = {
+_PERMANENT = {
     KafkaError.INVALID_TRANSACTION_TIMEOUT: "lower kafka.transaction.timeout.ms",
     KafkaError.INVALID_SESSION_TIMEOUT: "change kafka.session.timeout.ms",
     KafkaError.INCONSISTENT_GROUP_PROTOCOL: "another program uses this group; pick another --name",
@@ -26,22 +26,22 @@ _LASTING = {
 }
 
 
-def passing_cause(failure: Exception, settings: Settings) -> str:
-    """The cause in words, if the failure may pass. Raises `ShoalError` if it would not."""
+def transient_cause(failure: Exception, settings: Settings) -> str:
+    """Describe a transient failure. Raises `ShoalError` for a permanent one."""
     if not isinstance(failure, KafkaException):
         return str(failure)
     error: KafkaError = failure.args[0]
     if refusal := access.explain(error, settings):
         raise ShoalError(refusal) from None
-    if advice := _LASTING.get(error.code()):
+    if advice := _PERMANENT.get(error.code()):
         raise ShoalError(f"{error.str()}; {advice}") from None
     return error.str()
 
 
 @contextmanager
-def in_plain_words(settings: Settings) -> Iterator[None]:
+def as_shoal_errors(settings: Settings) -> Iterator[None]:
     """For work that is not tried again: any error of Kafka's becomes a `ShoalError`."""
     try:
         yield
     except KafkaException as failure:
-        raise ShoalError(f"Kafka: {passing_cause(failure, settings)}") from None
+        raise ShoalError(f"Kafka: {transient_cause(failure, settings)}") from None

@@ -23,7 +23,7 @@ _TYPES: dict[OutputTopic, type[Update]] = {
     "merged": Merged,
     "merged_events": Event,
 }
-_LOOK_AGAIN_AFTER = 5.0
+_REFRESH_SECONDS = 5.0
 _BATCH = 50  # a snapshot can be megabytes
 _DEFAULTS = {
     "fetch.wait.max.ms": 100,
@@ -58,7 +58,7 @@ class Follower:
                 f"{error}. Check --input or --name, and that its writer has started"
             ) from None
         self._consumer = self._connection.consumer(_DEFAULTS, _PINNED)
-        self._next_look = 0.0
+        self._refresh_at = 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -67,9 +67,9 @@ class Follower:
         self._consumer.close()
 
     def poll(self, timeout: float) -> list[Update]:
-        if time.monotonic() >= self._next_look:
+        if time.monotonic() >= self._refresh_at:
             self._assign_new_partitions()
-            self._next_look = time.monotonic() + _LOOK_AGAIN_AFTER
+            self._refresh_at = time.monotonic() + _REFRESH_SECONDS
         updates = []
         for record in self._consumer.consume(_BATCH, timeout):
             if error := record.error():
@@ -97,7 +97,7 @@ class Follower:
                 self._behind |= new
 
     def _handle(self, error: KafkaError, record: Message) -> None:
-        """The client retries all else, such as its search for a group that we never join."""
+        """Other errors are ignored, because the client retries by itself."""
         place = (record.topic(), record.partition())
         if error.code() == KafkaError._PARTITION_EOF:
             self._behind -= {place}

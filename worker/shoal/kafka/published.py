@@ -1,4 +1,7 @@
-"""What consumers have been told, read from the outputs, which outlast a lost checkpoint."""
+"""The cluster ids that consumers have seen.
+
+They are read from the output topics, which remain when a checkpoint is lost.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -13,11 +16,11 @@ from shoal.formats.messages import Event, Merged, Snapshot
 
 Kind = TypeVar("Kind", Event, Snapshot, Merged)
 
-_AS_LAST_SEEN = ("center", "radius", "weight", "share", "examples")
+_UPDATED_BY_SNAPSHOTS = ("center", "radius", "weight", "share", "examples")
 
 
 class Published:
-    """Of one partition, or of the merged view."""
+    """The next free id and the live clusters of one partition, or of the merged view."""
 
     def __init__(self) -> None:
         self.next_id = 0
@@ -33,28 +36,29 @@ def read_published(
     """By partition, with the merged view under None."""
     published: dict[int | None, Published] = defaultdict(Published)
     for event in events:
-        told = published[event.partition]
-        told.saw(event.id)
+        known = published[event.partition]
+        known.saw(event.id)
         if event.type in ("merged", "expired"):
-            told.alive.pop(event.id, None)
+            known.alive.pop(event.id, None)
         else:
-            told.alive[event.id] = event
+            known.alive[event.id] = event
     for snapshot in snapshots:
-        told = published[snapshot.partition if isinstance(snapshot, Snapshot) else None]
+        known = published[snapshot.partition if isinstance(snapshot, Snapshot) else None]
         for cluster in snapshot.clusters:
-            told.saw(cluster.id)
-            if last := told.alive.get(cluster.id):
-                latest = {key: getattr(cluster, key) for key in _AS_LAST_SEEN}
-                told.alive[cluster.id] = replace(last, timestamp=snapshot.timestamp, **latest)
+            known.saw(cluster.id)
+            if last := known.alive.get(cluster.id):
+                latest = {key: getattr(cluster, key) for key in _UPDATED_BY_SNAPSHOTS}
+                known.alive[cluster.id] = replace(last, timestamp=snapshot.timestamp, **latest)
     return published
 
 
 def messages(records: Iterable[Message], kind: type[Kind]) -> Iterator[Kind]:
     for record in records:
-        with suppress(DecodeError):  # a stranger's record tells nothing of our ids
+        with suppress(DecodeError):  # Another program's record says nothing about our ids.
             yield kind.from_json(record.value() or b"")
 
 
-def farewell(last: Event, next_offset: int | None = None) -> Event:
+def expiry_event(last: Event, next_offset: int | None = None) -> Event:
+    """The `expired` event for a cluster, made from the last event about it."""
     offset = next_offset - 1 if next_offset else last.offset
     return replace(last, type="expired", other=None, offset=offset)

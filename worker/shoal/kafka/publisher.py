@@ -5,18 +5,18 @@ from itertools import chain
 
 from shoal.config import Settings
 from shoal.formats.messages import Event, Snapshot
-from shoal.kafka import fitting
 from shoal.kafka.checkpoint import Checkpoint, Writer
-from shoal.kafka.topics import Found
+from shoal.kafka.topics import TopicInfo
 from shoal.kafka.transactions import Transactions
+from shoal.kafka.truncation import fit_assignment, fit_dead_letter, fit_event, fit_snapshot
 from shoal.pipeline import DeadLetter
 
 
 class Publisher:
-    """Snapshots and events are keyed by input partition. The rest follows its number."""
+    """Snapshots and events are keyed by input partition. The rest keep its number."""
 
     def __init__(
-        self, settings: Settings, transactions: Transactions, topics: Mapping[str, Found]
+        self, settings: Settings, transactions: Transactions, topics: Mapping[str, TopicInfo]
     ) -> None:
         self._settings = settings
         self._send = transactions.send
@@ -32,25 +32,25 @@ class Publisher:
     def snapshot(self, snapshot: Snapshot) -> tuple[int, bool]:
         """Returns its size, and whether it was truncated."""
         topic = self._settings.topic("snapshots")
-        text, truncated = fitting.fit_snapshot(snapshot, self._room(topic))
+        text, truncated = fit_snapshot(snapshot, self._room(topic))
         self._send(topic, [(b"%d" % snapshot.partition, text)])
         return len(text), truncated
 
     def events(self, partition: int, events: Iterable[Event]) -> None:
         topic = self._settings.topic("events")
         room = self._room(topic)
-        self._send(topic, [(b"%d" % partition, fitting.fit_event(each, room)) for each in events])
+        self._send(topic, [(b"%d" % partition, fit_event(each, room)) for each in events])
 
     def assignments(self, partition: int, records: list[tuple[bytes | None, bytes]]) -> None:
         topic = self._settings.topic("assignments")
         room = self._room(topic)
         if max(map(len, filter(None, chain.from_iterable(records)))) > room // 2:
-            records = [fitting.fit_assignment(key, text, room) for key, text in records]
+            records = [fit_assignment(key, text, room) for key, text in records]
         self._send(topic, records, partition % self._topics[topic].partitions)
 
     def dead_letters(self, partition: int, letters: Iterable[DeadLetter]) -> None:
         source, topic = self._settings.input_topic, self._settings.topic("dead_letters")
         room, target = self._room(topic), partition % self._topics[topic].partitions
         for letter in letters:
-            key, value, headers = fitting.fit_dead_letter(letter, source, partition, room)
+            key, value, headers = fit_dead_letter(letter, source, partition, room)
             self._send(topic, [(key, value)], target, headers)

@@ -1,4 +1,4 @@
-"""Reading what has been committed: offsets, stretches of a topic, and the latest checkpoints."""
+"""Reading what has been committed: offsets, ranges of a topic, and the latest checkpoints."""
 
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -17,7 +17,7 @@ Offsets = dict[int, int]
 _FIRST_WINDOW = 32
 _BROKER_SWEEP = 10.0  # how often a broker looks for transactions that timed out
 _MARGIN = 20.0
-_SILENCE = 30.0
+_MAX_SILENCE = 30.0
 _TRIES_FOR_A_LEADER = 20
 _LEADER_MOVING = (
     KafkaError.NOT_LEADER_FOR_PARTITION,
@@ -28,18 +28,16 @@ _LEADER_MOVING = (
 
 
 class Reader:
-    """`keep_going` is called at every wait, and may raise to give up."""
+    """`on_wait` is called at every wait, and may raise to give up."""
 
-    def __init__(
-        self, connection: Connection, keep_going: Callable[[], None] = lambda: None
-    ) -> None:
+    def __init__(self, connection: Connection, on_wait: Callable[[], None] = lambda: None) -> None:
         self._connection = connection
-        self._keep_going = keep_going
-        self._patience = connection.transaction_timeout + _BROKER_SWEEP + _MARGIN
+        self._on_wait = on_wait
+        self._max_wait = connection.transaction_timeout + _BROKER_SWEEP + _MARGIN
         self.consumer = connection.consumer(
             {"queued.max.messages.kbytes": 16_384},
             {
-                "group.instance.id": None,  # it speaks for no member
+                "group.instance.id": None,  # A reader never joins the group.
                 "enable.partition.eof": True,
                 "auto.offset.reset": "earliest",
                 "fetch.wait.max.ms": 10,
@@ -74,7 +72,7 @@ class Reader:
         """The first record at or after that time, or -1."""
         return self._offsets(topic, partitions, max(0, round(seconds * 1000)))
 
-    def settled(self, topic: str, partitions: Collection[int]) -> Offsets:
+    def stable_ends(self, topic: str, partitions: Collection[int]) -> Offsets:
         """High watermarks, once every transaction that began below them has ended."""
         ends = self.latest(topic, partitions)
         for _ in self._attempts(f"a transaction on {topic}"):
@@ -84,19 +82,19 @@ class Reader:
 
     def everything(self, topic: str) -> Iterator[Message]:
         partitions = range(self._connection.partition_count(topic))
-        ends, starts = self.settled(topic, partitions), self.earliest(topic, partitions)
+        ends, starts = self.stable_ends(topic, partitions), self.earliest(topic, partitions)
         return self.scan(topic, {p: range(starts[p], ends[p]) for p in partitions})
 
-    def scan(self, topic: str, stretches: Mapping[int, range]) -> Iterator[Message]:
+    def scan(self, topic: str, ranges: Mapping[int, range]) -> Iterator[Message]:
         """The records at those offsets. Any offset may be a marker, aborted or compacted away."""
-        ends = {p: stretch.stop for p, stretch in stretches.items() if stretch}
-        self.consumer.assign([TopicPartition(topic, p, stretches[p].start) for p in ends])
+        ends = {p: offsets.stop for p, offsets in ranges.items() if offsets}
+        self.consumer.assign([TopicPartition(topic, p, ranges[p].start) for p in ends])
         heard = time.monotonic()
         while ends:
-            self._keep_going()
+            self._on_wait()
             record = self.consumer.poll(0.1)
             if record is None:
-                if time.monotonic() - heard > _SILENCE:
+                if time.monotonic() - heard > _MAX_SILENCE:
                     raise UnreachableError(f"Kafka sends nothing from {topic}")
                 continue
             heard = time.monotonic()
@@ -116,7 +114,7 @@ class Reader:
 
         It reads backwards in growing windows, as far as the last whole checkpoint at most.
         """
-        ends, starts = self.settled(topic, partitions), self.earliest(topic, partitions)
+        ends, starts = self.stable_ends(topic, partitions), self.earliest(topic, partitions)
         latest: dict[int, checkpoint.Records] = {p: {} for p in partitions}
         width = _FIRST_WINDOW
         while ends:
@@ -153,24 +151,22 @@ class Reader:
         return {asked.partition: answer.result().offset for asked, answer in answers.items()}
 
     def _attempts(self, awaited: str) -> Iterator[None]:
-        deadline = time.monotonic() + self._patience
+        deadline = time.monotonic() + self._max_wait
         while True:
             late = time.monotonic() > deadline  # the last attempt starts after the deadline
-            self._keep_going()
+            self._on_wait()
             yield
             if late:
                 raise ShoalError(
-                    f"{awaited} has been open for over {self._patience:.0f} s. "
+                    f"{awaited} has been open for over {self._max_wait:.0f} s. "
                     "Kafka's `kafka-transactions.sh find-hanging` shows whose it is"
                 )
             time.sleep(0.1)
 
 
 @contextmanager
-def reading(
-    connection: Connection, keep_going: Callable[[], None] = lambda: None
-) -> Iterator[Reader]:
-    reader = Reader(connection, keep_going)
+def reading(connection: Connection, on_wait: Callable[[], None] = lambda: None) -> Iterator[Reader]:
+    reader = Reader(connection, on_wait)
     with reader.consumer:
         yield reader
 

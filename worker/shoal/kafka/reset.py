@@ -14,7 +14,7 @@ from shoal.formats.messages import Event, Snapshot
 from shoal.kafka import checkpoint
 from shoal.kafka.checkpoint import Checkpoint, Writer
 from shoal.kafka.connection import CONNECT_TIMEOUT, Connection
-from shoal.kafka.published import farewell, messages, read_published
+from shoal.kafka.published import expiry_event, messages, read_published
 from shoal.kafka.publisher import Publisher
 from shoal.kafka.reader import Offsets, Reader
 from shoal.kafka.registry import open_registry
@@ -28,7 +28,7 @@ Target = Place | int | datetime
 _WRITTEN: list[OutputTopic] = ["state", "snapshots", "events"]
 
 
-class Step(NamedTuple):
+class Plan(NamedTuple):
     """What one partition gets. `stored` is the state that its checkpoint replaces."""
 
     partition: int
@@ -48,8 +48,8 @@ class Reset:
         self._input, self._state = settings.input_topic, settings.topic("state")
         self._found = self._topics.describe(self._input)[self._input]
 
-    def plan(self, to: Target, keep_models: bool, only: Collection[int] = ()) -> list[Step]:
-        """Changes nothing."""
+    def plan(self, to: Target, keep_models: bool, only: Collection[int] = ()) -> list[Plan]:
+        """Work out what each partition gets, and change nothing."""
         partitions = sorted(set(only)) or list(range(self._found.partitions))
         if partitions[-1] >= self._found.partitions:
             last = self._found.partitions - 1
@@ -75,11 +75,12 @@ class Reset:
                 next_id=next_id,
                 state=kept,
             )
-            expired = [] if kept else [farewell(e, old.get(p)) for e in published[p].alive.values()]
-            steps.append(Step(p, old.get(p), state, new, self._snapshot(p, new), expired))
+            alive = published[p].alive.values()
+            expired = [] if kept else [expiry_event(event, old.get(p)) for event in alive]
+            steps.append(Plan(p, old.get(p), state, new, self._snapshot(p, new), expired))
         return steps
 
-    def apply(self, steps: list[Step]) -> None:
+    def apply(self, steps: list[Plan]) -> None:
         settings, topics = self._settings, self._topics
         topics.prepare(specs(settings, _WRITTEN, self._found.partitions))
         if self._connection.partition_count(self._state) <= steps[-1].partition:

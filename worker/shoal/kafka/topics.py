@@ -46,7 +46,7 @@ class Spec(NamedTuple):
     config: dict[str, str]
 
 
-class Found(NamedTuple):
+class TopicInfo(NamedTuple):
     """A topic as it is now. The id and the rights are None where the broker does not say."""
 
     partitions: int
@@ -106,9 +106,9 @@ class Topics:
             if spec.role not in ("assignments", "dead_letters"):
                 log.warning("%s, or late readers will miss part of the picture", fault)
 
-    def describe(self, *names: str) -> dict[str, Found]:
+    def describe(self, *names: str) -> dict[str, TopicInfo]:
         if not self._connection.has_controller:
-            return {name: Found(self._connection.partition_count(name)) for name in names}
+            return {name: TopicInfo(self._connection.partition_count(name)) for name in names}
         self._admin.poll(0)
         answers = self._admin.describe_topics(
             TopicCollection(list(names)),
@@ -118,14 +118,14 @@ class Topics:
         found = {}
         for name, answer in answers.items():
             if answer.exception():
-                self._connection.partition_count(name)  # raises the cause in plain words
+                self._connection.partition_count(name)  # This raises a clearer error.
             topic = answer.result()
             topic_id = str(topic.topic_id) if topic.topic_id.get_most_significant_bits() else None
-            found[name] = Found(len(topic.partitions), topic_id, topic.authorized_operations)
+            found[name] = TopicInfo(len(topic.partitions), topic_id, topic.authorized_operations)
         return found
 
     def grow(self, name: str, partitions: int) -> None:
-        """Add partitions if that is allowed. The caller looks at what came of it."""
+        """Add partitions if that is allowed. The caller checks whether it worked."""
         if not self._settings.topics.manage:
             return
         request = [NewPartitions(name, partitions)]
@@ -164,7 +164,7 @@ class Topics:
         return None
 
     def _await(self, name: str, partitions: int) -> None:
-        """Brokers hear of a change a moment after the controller."""
+        """Wait for the brokers, which learn of a change a moment after the controller."""
         deadline = time.monotonic() + _APPEAR_TIMEOUT
         while not self.exists(name) or self._connection.partition_count(name) < partitions:
             if time.monotonic() > deadline:
@@ -172,7 +172,7 @@ class Topics:
             time.sleep(0.05)
 
     def _config(self, name: str) -> dict[str, str]:
-        """Empty if the broker refuses or does not answer."""
+        """The topic's settings, or nothing if the broker refuses or does not answer."""
         if not self._connection.has_controller:
             return {}
         resource = ConfigResource(ResourceType.TOPIC, name)

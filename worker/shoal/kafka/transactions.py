@@ -1,7 +1,7 @@
 """The transactional producer. Whatever is sent takes effect with `commit`, or never.
 
 There is one way to recover from any failure: `restart`. A new producer with the same id makes
-Kafka finish or abort the old one's transaction, after which the topics hold the truth.
+Kafka finish or abort the old one's transaction, after which the topics show what was committed.
 """
 
 import logging
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 Headers = list[tuple[str, str | bytes | None]]
 
-_FRAMING = 512  # what Kafka adds around a lone record, generously
+_FRAMING = 512  # This is an upper bound on the bytes that Kafka adds around one record.
 _SMALLEST_LIMIT = 16_384
 _NO_TRANSACTIONS = (
     "Kafka does not start transactions. With fewer than three brokers, lower their "
@@ -65,7 +65,7 @@ class Transactions:
 
     @property
     def is_old(self) -> bool:
-        """Time to commit, whatever the interval, or the broker may abort it first."""
+        """True if it must be committed now, before the broker times it out."""
         return self._began is not None and time.monotonic() - self._began > self._lifetime / 4
 
     def room(self, topic: str) -> int:
@@ -110,7 +110,7 @@ class Transactions:
         self._began = None
 
     def abort(self) -> None:
-        """Only an attempt, to spare readers the wait. Nothing can be sent until `restart`."""
+        """Try to abort, so that readers need not wait. Nothing can be sent until `restart`."""
         if self.is_open:
             self._began = None
             with suppress(KafkaException):
@@ -133,7 +133,7 @@ class Transactions:
                 "on_delivery": self._on_failed_delivery,
             },
         )
-        for topic in self._limits:  # or the first write waits for the client's next look, 1 s
+        for topic in self._limits:  # Without metadata, the first write would wait for 1 s.
             producer.list_topics(topic, self._timeout)
         producer.init_transactions(self._timeout)
         return producer
@@ -144,7 +144,7 @@ class Transactions:
             self._undelivered = record.topic() or "", error
 
     def _cause(self, failure: KafkaException) -> KafkaException:
-        """A failed delivery shows at the next call, as an error that does not name it."""
+        """Find the failed delivery, if any, behind an error. The client does not name it."""
         self._producer.poll(0)
         if self._undelivered is None:
             return failure

@@ -1,4 +1,4 @@
-"""The worker's pulse, and the HTTP server for /metrics, /healthz and /readyz."""
+"""Liveness and readiness, and the HTTP server for /metrics, /healthz and /readyz."""
 
 import logging
 import math
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 class Health:
-    """Alive means that the loop turns, busy or idle. An outage of Kafka only ends readiness."""
+    """A worker is alive while its loop runs, busy or idle. A Kafka outage only ends readiness."""
 
     def __init__(self, stuck_after: float) -> None:
         self.stuck_after = stuck_after
@@ -28,8 +28,8 @@ class Health:
         self._last_beat = time.monotonic()
 
     @contextmanager
-    def excused(self) -> Iterator[None]:
-        """For work that always ends, however long it takes, such as compiling."""
+    def without_deadline(self) -> Iterator[None]:
+        """Suspend the liveness check during work that is slow but always ends, like compiling."""
         self._last_beat = math.inf
         yield
         self.beat()
@@ -44,7 +44,7 @@ class Health:
 
 @contextmanager
 def serve(http: HttpSettings, metrics: CollectorRegistry, health: Health) -> Iterator[int]:
-    """Answer from a thread, and yield the port. Only a port that was asked for is insisted on."""
+    """Serve from a thread, and yield the port. If the default port is taken, use a free one."""
 
     class Handler(MetricsHandler):
         registry = metrics

@@ -1,4 +1,4 @@
-"""Few and useful log lines."""
+"""Log setup, and helpers that keep the log short."""
 
 import logging
 import time
@@ -28,6 +28,6 @@ class Throttle:
 
 
 def ranges(numbers: Sequence[int]) -> str:
-    """`0-3, 7` for sorted numbers."""
+    """Format sorted numbers as ranges, such as `0-3, 7`."""
     runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda x: x[1] - x[0])]
     return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)

@@ -9,7 +9,7 @@ from shoal.clustering.results import EventKind
 from shoal.formats.messages import Event, Merged
 from shoal.monitoring.logs import ranges
 from shoal.monitoring.worker import Rebalance, WorkerMonitor
-from shoal.pipeline.merging import Standing, Whole
+from shoal.pipeline.merging import MergedView, PartitionStatus
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ class MergeMonitor(WorkerMonitor):
     _last_warnings: tuple[str, ...] = ()
 
     def rebalanced(self, kind: Rebalance, partitions: list[int]) -> None:
-        """Only the leader has series for the view."""
+        """Only the leading instance reports metrics about the merged view."""
         self.metrics.rebalances.labels(kind).inc()
         if kind == "lost":
             log.warning("The group gave up on this instance; it joins again")
@@ -34,24 +34,24 @@ class MergeMonitor(WorkerMonitor):
             self.metrics.drop_partition(_VIEW)
             self.metrics.merge_partitions.clear()
 
-    def merged(self, whole: Whole, faults: Mapping[int, str]) -> None:
-        standings = whole.standings | dict.fromkeys(faults, "unreadable")
+    def merged(self, merged: MergedView, errors: Mapping[int, str]) -> None:
+        statuses = merged.statuses | dict.fromkeys(errors, "unreadable")
         having = {
-            standing: sorted(p for p in standings if standings[p] == standing)
-            for standing in get_args(Standing)
+            status: sorted(p for p in statuses if statuses[p] == status)
+            for status in get_args(PartitionStatus)
         }
-        for standing, partitions in having.items():
-            self.metrics.merge_partitions.labels(standing).set(len(partitions))
+        for status, partitions in having.items():
+            self.metrics.merge_partitions.labels(status).set(len(partitions))
         reasons = {
             "silent": "they have gone silent, so their clusters fade",
-            "other_shape": f"they lack {whole.shape}, which the others have. "
+            "other_shape": f"they lack {merged.shape}, which the others have. "
             "Set input.fields or input.vector for the workers, and run `shoal reset`",
-            "unreadable": next(iter(faults.values()), ""),
+            "unreadable": next(iter(errors.values()), ""),
         }
         warnings = tuple(
-            f"The merged view leaves partitions {ranges(having[standing])} behind: {reason}"
-            for standing, reason in reasons.items()
-            if having[standing]
+            f"The merged view leaves partitions {ranges(having[status])} behind: {reason}"
+            for status, reason in reasons.items()
+            if having[status]
         )
         for warning in warnings:
             if warning not in self._last_warnings:

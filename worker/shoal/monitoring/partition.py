@@ -1,4 +1,7 @@
-"""One partition's metrics and log lines. Counts wait for the commit, so redone work counts once."""
+"""One partition's metrics and log lines.
+
+Counters move only when a transaction commits, so work that is redone counts once.
+"""
 
 import logging
 import time
@@ -46,7 +49,7 @@ class PartitionMonitor:
             self.paused(pause, False)
 
     def start(self, stats: Stats) -> None:
-        """The model's own counts run over its whole life; ours start here."""
+        """Take the baseline. The model counts over its whole life, but the metrics start at 0."""
         self._stats = stats
         self._count(stats)
 
@@ -113,7 +116,7 @@ class PartitionMonitor:
             (metrics.missing_readings, stats.missing_readings - before.missing_readings),
             (metrics.pruned, stats.pruned - before.pruned),
         ):
-            counter.labels(partition).inc(max(amount, 0))  # a model can be rebuilt at its start
+            counter.labels(partition).inc(max(amount, 0))  # Counts fall if a model is rebuilt.
         for kind, amount in self._pending.events.items():
             metrics.events.labels(partition, kind).inc(amount)
         for reason, amount in self._pending.reasons.items():

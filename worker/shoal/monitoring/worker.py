@@ -50,7 +50,7 @@ class WorkerMonitor:
         notice = threading.Timer(3, log.info, ["Compiling; later starts reuse the result"])
         notice.start()
         try:
-            with self.health.excused():
+            with self.health.without_deadline():
                 yield
         finally:
             notice.cancel()
@@ -61,7 +61,7 @@ class WorkerMonitor:
         self.metrics.stage_seconds.labels("commit").inc(seconds)
 
     def rebalanced(self, kind: Rebalance, partitions: list[int]) -> None:
-        """Series outlive a revoke, since most partitions come straight back."""
+        """A revoke keeps the metric series, because most partitions are assigned again."""
         self.metrics.rebalances.labels(kind).inc()
         if kind == "revoked":
             return

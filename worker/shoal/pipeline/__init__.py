@@ -1,4 +1,4 @@
-"""One partition's way from records to results, with no I/O."""
+"""Turns one partition's records into results, with no I/O."""
 
 from shoal.pipeline.learner import Learner
 from shoal.pipeline.outputs import DeadLetter, Outputs

@@ -1,4 +1,4 @@
-"""The model knows its examples by row number. This knows their offsets, keys and kept fields."""
+"""The offsets, keys and kept fields of examples, which the model knows only by row number."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""A clusterer whose results speak of records: offsets, keys and kept fields."""
+"""Feeds a clusterer, and translates its row numbers into records' offsets, keys and fields."""
 
 import math
 
@@ -100,23 +100,23 @@ class Learner:
         """Regroup now, at the end of a file."""
         return [self._event_for(change) for change in self.model.settle()]
 
-    def farewells(self) -> list[Event]:
+    def expiry_events(self) -> list[Event]:
         """An `expired` event for every cluster, for when the model is given up."""
         return [self._event("expired", cluster) for cluster in self.model.snapshot().clusters]
 
     def snapshot(self, shape: Shape | None, next_offset: int) -> Snapshot:
-        picture = self.model.snapshot()
+        summary = self.model.snapshot()
         return Snapshot(
             topic=self._topic,
             partition=self._partition,
             next_offset=next_offset,
             timestamp=self.time,
-            vectors=picture.vectors,
+            vectors=summary.vectors,
             dimensions=shape.dimensions if shape else None,
             features=list(shape.fields) if shape and shape.fields else None,
-            scales=picture.scales,
-            noise_share=picture.noise_share,
-            clusters=[with_examples(cluster, self.examples) for cluster in picture.clusters],
+            scales=summary.scales,
+            noise_share=summary.noise_share,
+            clusters=[with_examples(cluster, self.examples) for cluster in summary.clusters],
         )
 
     def forget_unused_examples(self) -> None:

@@ -141,9 +141,9 @@ class Pipeline:
     def stats(self) -> Stats:
         return self.model.stats()
 
-    def farewells(self) -> list[Event]:
+    def expiry_events(self) -> list[Event]:
         """An `expired` event for every cluster, for when the model is given up."""
-        return self._learner.farewells()
+        return self._learner.expiry_events()
 
     def state(self) -> bytes:
         learner, form = self._learner, self._settings.input.format
@@ -194,7 +194,7 @@ class Pipeline:
         self.shape = shape
         if not sample.released:
             return
-        self._outputs.events += self.farewells()
+        self._outputs.events += self.expiry_events()
         model = new_model(self._settings, self.model.next_id)
         self._learner = Learner(self._settings, self.partition, model)
         records, again = sample.records[: sample.released], Outputs()

@@ -1,1 +1,1 @@
-"""Terminal and web pictures of snapshots. Messages come in through `Board`; nothing reads Kafka."""
+"""Terminal and web views of snapshots. They read a `SnapshotStore`, and never Kafka."""

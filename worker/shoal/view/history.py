@@ -10,7 +10,7 @@ from msgspec import Struct
 from shoal.formats.messages import Merged, Snapshot
 
 MOST_SAMPLES = 240
-MOST_CLUSTERS = 256  # on the map and in the chart; the lighter rest is counted, not drawn
+MOST_CLUSTERS = 256  # The map and the chart draw this many. Lighter ones are only counted.
 
 
 class _Sample(NamedTuple):
@@ -31,7 +31,7 @@ class Shares(Struct, frozen=True):
 
 
 class History:
-    """Keeps the latest snapshots all, and older ones ever more sparsely, back to the first."""
+    """Keeps every recent snapshot, and thins out older ones, back to the first."""
 
     def __init__(self) -> None:
         self._samples: list[_Sample] = []

@@ -1,8 +1,9 @@
-"""Places for clusters on a flat map that holds still from one snapshot to the next.
+"""Positions of clusters on a 2-D map, which stay stable from one snapshot to the next.
 
 One or two features are drawn as they are. More are flattened by stress majorization (SMACOF; de
 Leeuw, 1977), which keeps the distances between centres as well as a plane allows. Each layout
-starts from the last and is turned back onto it, so only a cluster that changes moves.
+starts from the previous one and is aligned with it (orthogonal Procrustes), so only a cluster that
+changes moves.
 """
 
 import numpy as np
@@ -39,9 +40,9 @@ class Layout:
         if not known.any():
             return _majorize(places, wanted)
         before = np.array([self._places[id_] for id_ in ids if id_ in self._places])
-        places = _turn_onto(places, known, before)
+        places = _align(places, known, before)
         places[known] = before
-        return _turn_onto(_majorize(places, wanted), known, before)
+        return _align(_majorize(places, wanted), known, before)
 
 
 def _distances(gram: Points) -> Points:
@@ -54,8 +55,8 @@ def _principal_plane(gram: Points) -> Points:
     variances, directions = np.linalg.eigh(gram)
     plane = (directions * np.sqrt(np.maximum(variances, 0)))[:, :-3:-1]
     # Points that start on one spot or line would never leave it.
-    nudge = np.random.default_rng(0).normal(size=(len(gram), 2)) * 1e-3 * np.abs(plane).max()
-    start: Points = np.pad(plane, ((0, 0), (0, 2 - plane.shape[1]))) + nudge
+    jitter = np.random.default_rng(0).normal(size=(len(gram), 2)) * 1e-3 * np.abs(plane).max()
+    start: Points = np.pad(plane, ((0, 0), (0, 2 - plane.shape[1]))) + jitter
     return start
 
 
@@ -67,10 +68,10 @@ def _majorize(places: Points, wanted: Points) -> Points:
     return places
 
 
-def _turn_onto(places: Points, known: NDArray[np.bool_], before: Points) -> Points:
-    """Shift, turn and mirror `places` so that the known ones lie closest to where they were."""
+def _align(places: Points, known: NDArray[np.bool_], before: Points) -> Points:
+    """Shift, rotate and mirror `places` so that the known ones lie closest to where they were."""
     places = places - places[known].mean(axis=0)
     middle = before.mean(axis=0)
     left, _, right = np.linalg.svd(places[known].T @ (before - middle))
-    turned: Points = places @ left @ right + middle
-    return turned
+    aligned: Points = places @ left @ right + middle
+    return aligned

@@ -8,8 +8,8 @@ from string import Template
 
 import msgspec
 
-from shoal.view.board import Board
 from shoal.view.scene import Scene
+from shoal.view.store import SnapshotStore
 from shoal.view.text import printable
 
 _SCRIPTS = ("common.js", "map.js", "shares.js", "panels.js", "app.js")
@@ -23,14 +23,14 @@ class PageState(msgspec.Struct, frozen=True):
     notice: str | None = None
 
 
-def live_state(board: Board, wanted: str | None) -> PageState:
+def live_state(store: SnapshotStore, wanted: str | None) -> PageState:
     """The scene of the wanted source, or else of the first that has learned anything."""
-    snapshots = board.snapshots()
+    snapshots = store.snapshots()
     if wanted is not None and wanted in snapshots:
         shown = [wanted]
     else:
         shown = sorted(snapshots, key=lambda name: snapshots[name].vectors == 0)[:1]
-    return PageState(list(snapshots), {name: board.scene(name) for name in shown}, board.notice)
+    return PageState(list(snapshots), {name: store.scene(name) for name in shown}, store.notice)
 
 
 def render_page(title: str, state: PageState | None) -> bytes:

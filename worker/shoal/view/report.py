@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from shoal.view.board import Board
 from shoal.view.page import PageState, render_page
+from shoal.view.store import SnapshotStore
 
 
-def write_report(path: Path, board: Board, title: str) -> None:
+def write_report(path: Path, store: SnapshotStore, title: str) -> None:
     """Each source's last snapshot is drawn, and its earlier ones give the shares over time."""
-    scenes = {source: board.scene(source) for source in board.snapshots()}
+    scenes = {source: store.scene(source) for source in store.snapshots()}
     path.write_bytes(render_page(title, PageState(list(scenes), scenes)))

@@ -34,8 +34,8 @@ class Record(Struct, frozen=True):
         return cls(partition, example.offset, key, kept_fields(example, _LONGEST_FIELD))
 
 
-class Happening(Struct, frozen=True):
-    """An event in words, without the centre that makes it large."""
+class EventSummary(Struct, frozen=True):
+    """An event as the views show it. The centre is left out, because it is large."""
 
     type: EventKind
     id: int
@@ -46,7 +46,7 @@ class Happening(Struct, frozen=True):
     examples: list[Record]
 
     @classmethod
-    def of(cls, event: Event) -> "Happening":
+    def of(cls, event: Event) -> "EventSummary":
         return cls(
             type=event.type,
             id=event.id,
@@ -59,6 +59,8 @@ class Happening(Struct, frozen=True):
 
 
 class Bubble(Struct, frozen=True):
+    """One cluster as the page shows it, on the bubble map and in the list."""
+
     id: int
     place: list[float] | None
     share: float
@@ -75,7 +77,7 @@ class Bubble(Struct, frozen=True):
     def of(
         cls, cluster: Cluster, place: Points | None, traits: list[Trait], *, named: bool
     ) -> "Bubble":
-        """Where features have no names, as in an embedding, a kept text says more than they do."""
+        """If features have no names, as in an embedding, the headline is a kept text instead."""
         kept = kept_fields(cluster.examples[0], _LONGEST_HEADLINE) if cluster.examples else []
         longest = sorted((value for _, value in kept), key=len)[-1:]
         return cls(
@@ -106,12 +108,12 @@ class Scene(Struct, frozen=True):
     axes: list[str]
     clusters: list[Bubble]
     shares: Shares
-    events: list[Happening]
+    events: list[EventSummary]
     colours: dict[int, str]
 
     @classmethod
     def of(
-        cls, snapshot: Snapshot | Merged, layout: Layout, shares: Shares, events: list[Happening]
+        cls, snapshot: Snapshot | Merged, layout: Layout, shares: Shares, events: list[EventSummary]
     ) -> "Scene":
         centers = Centers.of(snapshot)
         places = layout.place(centers, MOST_CLUSTERS)

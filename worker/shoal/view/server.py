@@ -10,12 +10,12 @@ from urllib.parse import parse_qsl, urlsplit
 import msgspec
 
 from shoal.serving import serving
-from shoal.view.board import Board
 from shoal.view.page import live_state, render_page
+from shoal.view.store import SnapshotStore
 
 
 @contextmanager
-def serve_view(board: Board, title: str, host: str, port: int) -> Iterator[str]:
+def serve_view(store: SnapshotStore, title: str, host: str, port: int) -> Iterator[str]:
     """Answer from a thread, and yield the page's address."""
     page = render_page(title, None)
 
@@ -24,13 +24,13 @@ def serve_view(board: Board, title: str, host: str, port: int) -> Iterator[str]:
 
         def do_GET(self) -> None:
             path, _, query = self.path.partition("?")
-            # Another site can point its own name at 127.0.0.1, to read the example records.
+            # This stops DNS rebinding, by which another site could read the example records.
             if _is_loopback(host) and not _is_loopback(_hostname(self.headers.get("Host", ""))):
                 self.send_error(HTTPStatus.FORBIDDEN, "Open the view as localhost or 127.0.0.1")
             elif path == "/":
                 self.answer("text/html; charset=utf-8", page)
             elif path == "/state":
-                state = live_state(board, dict(parse_qsl(query)).get("source"))
+                state = live_state(store, dict(parse_qsl(query)).get("source"))
                 self.answer("application/json", msgspec.json.encode(state))
             else:
                 self.send_error(HTTPStatus.NOT_FOUND)
@@ -46,7 +46,7 @@ def serve_view(board: Board, title: str, host: str, port: int) -> Iterator[str]:
                 self.wfile.write(body)
 
         def log_message(self, *_: object) -> None:
-            """A page asks every second."""
+            """Log nothing, because each open page sends a request every second."""
 
     with serving(Handler, host, port, what="the view", option="--port N") as bound:
         yield f"http://[{host}]:{bound}" if ":" in host else f"http://{host}:{bound}"

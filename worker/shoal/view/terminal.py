@@ -1,4 +1,4 @@
-"""A board for a terminal: one screen that is drawn again and again, or plain lines for a pipe."""
+"""The terminal view: one screen that is redrawn, or plain lines for a pipe."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from shoal.formats.messages import Event, Merged, Snapshot
-from shoal.view.board import Board, Update, source_label, source_of
+from shoal.view.store import SnapshotStore, Update, source_label, source_of
 from shoal.view.table import cluster_table, summary
 from shoal.view.text import colour, moment, printable
 from shoal.view.traits import Centers, phrases
@@ -18,13 +18,13 @@ _FEWEST_ROWS = 3
 
 
 def screen(
-    board: Board, snapshots: Mapping[str, Snapshot | Merged], heading: str, height: int
+    store: SnapshotStore, snapshots: Mapping[str, Snapshot | Merged], heading: str, height: int
 ) -> Group:
     """The given sources and their last events, in `height` lines."""
     top = [_line((heading, "bold"))]
-    if board.notice:
-        top.append(_line((printable(board.notice), "red")))
-    events = _last_events(board, snapshots)[: min(_MOST_EVENTS, height // 4)]
+    if store.notice:
+        top.append(_line((printable(store.notice), "red")))
+    events = _last_events(store, snapshots)[: min(_MOST_EVENTS, height // 4)]
     bottom = [Text(), *events] if events else []
     return Group(*top, *_clusters(snapshots, height - len(top) - len(bottom)), *bottom)
 
@@ -45,8 +45,8 @@ def _clusters(snapshots: Mapping[str, Snapshot | Merged], height: int) -> Iterat
         yield _line((hint, "dim"))
 
 
-def _last_events(board: Board, snapshots: Mapping[str, Snapshot | Merged]) -> list[Text]:
-    events = [(source, e) for source in snapshots for e in board.events(source)[:_MOST_EVENTS]]
+def _last_events(store: SnapshotStore, snapshots: Mapping[str, Snapshot | Merged]) -> list[Text]:
+    events = [(source, e) for source in snapshots for e in store.events(source)[:_MOST_EVENTS]]
     events.sort(key=lambda pair: pair[1].timestamp or 0, reverse=True)
     return [
         _line(

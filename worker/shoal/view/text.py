@@ -11,7 +11,7 @@ _MOST_DIGITS = 15
 
 
 def printable(text: str, limit: int = 200) -> str:
-    """Shorten users' text, and spell out the characters that a terminal or a page would obey."""
+    """Shorten users' text, and escape the control characters that a terminal would interpret."""
     shown = "".join(
         char if char.isprintable() else char.encode("unicode_escape").decode()
         for char in text[:limit]
@@ -20,7 +20,7 @@ def printable(text: str, limit: int = 200) -> str:
 
 
 def number(value: float, *, beside: float = 0.0) -> str:
-    """Three significant digits, and as many more as tell `value` from `beside`."""
+    """Three significant digits, or more if needed to tell `value` from `beside`."""
     digits = 3
     if value and (gap := abs(value - beside)):
         extra = math.floor(math.log10(abs(value))) - math.floor(math.log10(gap))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from shoal.formats.messages import Merged, Snapshot
 from shoal.view.text import number, printable
 
-_WEAKEST_TRAIT = 0.25  # of a cluster's strongest
+_WEAKEST_TRAIT = 0.25  # This is a share of the cluster's strongest trait.
 
 
 class Trait(Struct, frozen=True):
@@ -59,7 +59,7 @@ class Centers:
         return printable(self.features[feature], 60) if self.features else f"[{feature}]"
 
     def traits(self, most: int) -> dict[int, list[Trait]]:
-        """Each cluster's most telling features. A lone cluster gets its first ones."""
+        """Each cluster's most distinctive features. A single cluster gets its first features."""
         if len(self.ids) < 2:
             return {
                 id_: [Trait(self.name(i), number(v), None, 0) for i, v in enumerate(row[:most])]
@@ -70,11 +70,11 @@ class Centers:
         # Leaving a cluster out moves the mean away from it, in proportion to its weight.
         gaps = offsets * (total / np.maximum(total - self.weights, total * 1e-12))[:, None]
         return {
-            id_: self._most_telling(row, gap, most)
+            id_: self._strongest_traits(row, gap, most)
             for id_, row, gap in zip(self.ids, self.values, gaps, strict=True)
         }
 
-    def _most_telling(
+    def _strongest_traits(
         self, center: NDArray[np.float64], gap: NDArray[np.float64], most: int
     ) -> list[Trait]:
         contrasts = gap / self.scales

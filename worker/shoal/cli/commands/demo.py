@@ -16,11 +16,11 @@ def demo(
     ] = None,
 ) -> None:
     """Watch the real worker cluster a drifting stream, on an embedded broker."""
-    from shoal.cli.demo.stage import play, send_only
+    from shoal.cli.demo.runner import run_demo, send_only
     from shoal.cli.live import until_stopped
 
     with until_stopped():
         if send_to:
             send_only(send_to, seconds)
         else:
-            play(seconds)
+            run_demo(seconds)

@@ -38,8 +38,8 @@ def replay(
     from shoal.formats.files import FileOptions, VectorFile, open_rows
     from shoal.formats.messages import Event, Snapshot
     from shoal.pipeline.replay import Replay, settings_for_file
-    from shoal.view.board import Board
     from shoal.view.report import write_report
+    from shoal.view.store import SnapshotStore
     from shoal.view.table import cluster_table
 
     title = file.name.encode(errors="replace").decode() if str(file) != "-" else "stdin"
@@ -49,7 +49,7 @@ def replay(
     with ExitStack() as stack:
         rows = stack.enter_context(open_rows(file, FileOptions(encoding, decimal, header)))
         vectors = VectorFile(rows, settings.input)
-        reading, board = Reading(vectors), Board()
+        reading, store = Reading(vectors), SnapshotStore()
         run = Replay(settings, vectors.shape, every if snapshots or report else None)
         snapshot_file = snapshots and stack.enter_context(snapshots.open("wb"))
         labels = assignments and AssignmentWriter(
@@ -59,7 +59,7 @@ def replay(
         def publish(*messages: Snapshot | Event) -> None:
             for message in messages:
                 if report:
-                    board.add(message)
+                    store.add(message)
                 if snapshot_file and isinstance(message, Snapshot):
                     snapshot_file.write(message.to_json() + b"\n")
 
@@ -79,7 +79,7 @@ def replay(
         publish(last := run.snapshot())
 
     if report:
-        write_report(report, board, title)
+        write_report(report, store, title)
     most = _MOST_TABLE_ROWS if len(last.clusters) > _MOST_TABLE_ROWS else None
     reading.console.print(cluster_table(last, most=most))
     if advice := run.advice():

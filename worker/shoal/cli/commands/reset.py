@@ -8,7 +8,7 @@ from shoal.cli.options import Brokers, Config, Input, Name, Overrides, settings_
 from shoal.errors import SettingsError, ShoalError
 
 if TYPE_CHECKING:
-    from shoal.kafka.reset import Step, Target
+    from shoal.kafka.reset import Plan, Target
 
 To = Annotated[
     str | None,
@@ -46,13 +46,13 @@ def reset(
     target = _target(to or ("checkpoint" if keep_models else "earliest"))
 
     from shoal.kafka.connection import Connection
-    from shoal.kafka.failures import in_plain_words
+    from shoal.kafka.failures import as_shoal_errors
     from shoal.kafka.reader import reading
     from shoal.kafka.reset import Reset
 
     connection = Connection(settings)
     connection.partition_count(settings.input_topic)
-    with in_plain_words(settings), reading(connection) as reader:
+    with as_shoal_errors(settings), reading(connection) as reader:
         job = Reset(settings, connection, reader)
         steps = job.plan(target, keep_models, partitions or ())
         print(f"Plan for {settings.group}, which reads {settings.input_topic}:")
@@ -80,7 +80,7 @@ def _target(text: str) -> "Target":
     raise SettingsError(f"--to: must be {', '.join(places)}, an offset, a time or a duration")
 
 
-def _describe(step: "Step") -> str:
+def _describe(step: "Plan") -> str:
     old, new = step.old_offset, step.checkpoint.next_offset
     move = f"offset {'none' if old is None else old} -> {new}"
     if not step.checkpoint.state:

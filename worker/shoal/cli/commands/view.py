@@ -19,16 +19,16 @@ def view(
     """Serve a live page of the clusters: a map, shares over time, events and examples."""
     from shoal.cli.live import feed, until_stopped
     from shoal.kafka.follow import Follower
-    from shoal.view.board import Board
     from shoal.view.server import serve_view
+    from shoal.view.store import SnapshotStore
 
     settings = settings_from(config, overrides, brokers, input_topic, name)
-    board = Board()
+    store = SnapshotStore()
     with (
         until_stopped(),
         Follower(settings, "snapshots", ["events", "merged", "merged_events"]) as follower,
-        serve_view(board, settings.name or settings.input_topic, host, port) as address,
+        serve_view(store, settings.name or settings.input_topic, host, port) as address,
     ):
         print(f"The view is at {address}", flush=True)
-        for _ in feed(board, follower):
+        for _ in feed(store, follower):
             pass

@@ -23,22 +23,22 @@ def watch(
     """Show the clusters live in the terminal, or as plain lines when piped."""
     from shoal.cli.live import feed, show, until_stopped
     from shoal.kafka.follow import Follower
-    from shoal.view.board import Board
+    from shoal.view.store import SnapshotStore
 
     if merged and partition is not None:
         raise typer.BadParameter("cannot be given with --merged", param_hint="--partition")
     settings = settings_from(config, overrides, brokers, input_topic, name)
-    board = Board()
+    store = SnapshotStore()
     with (
         until_stopped(),
         Follower(settings, "merged", ["merged_events"])
         if merged
         else Follower(settings, "snapshots", ["events"]) as follower,
     ):
-        news = islice(feed(board, follower), 1 if once else None)
+        updates = islice(feed(store, follower), 1 if once else None)
         show(
-            board,
-            news,
+            store,
+            updates,
             settings.group,
             lambda source: partition is None or source == str(partition),
         )

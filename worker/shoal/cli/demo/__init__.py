@@ -1,1 +1,1 @@
-"""The parts of `shoal demo`: a made-up stream of orders, and the stage that it plays on."""
+"""The parts of `shoal demo`: a made-up stream of orders, and the code that runs it."""

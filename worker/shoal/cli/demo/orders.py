@@ -1,4 +1,7 @@
-"""A made-up stream of shop orders, whose kinds drift, come, go, meet and part every 90 seconds."""
+"""A made-up stream of shop orders, whose clusters drift, appear, expire, merge and split.
+
+The pattern repeats every 90 seconds.
+"""
 
 from collections.abc import Iterator
 from itertools import count
@@ -11,7 +14,7 @@ TICK_SECONDS = 0.1
 ORDERS_PER_TICK = 250
 
 _PERIOD = 90
-_STRAY_SHARE = 0.05
+_NOISE_SHARE = 0.05
 _SPREAD = 0.025  # of each feature's range
 _RANGES = {
     "amount": (0, 400),
@@ -22,14 +25,14 @@ _RANGES = {
     "account_days": (0, 2000),
 }
 
-Place = tuple[float, ...]  # one value for each feature, in its units
+Center = tuple[float, ...]  # one value for each feature, in its units
 
 
 class _Kind(NamedTuple):
-    """`places` and `rates` are given at some seconds of the period, and glide in between."""
+    """`centers` and `rates` are given at some seconds of the period, and are interpolated."""
 
     baskets: list[str]
-    places: dict[int, Place]
+    centers: dict[int, Center]
     rates: dict[int, float]
 
 
@@ -76,15 +79,15 @@ def ticks(seed: int = 0) -> Iterator[list[bytes]]:
     low, high = np.array(list(_RANGES.values())).T
     for tick in count():
         second = tick * TICK_SECONDS
-        rates = np.array([_glide(second, kind.rates) for kind in _KINDS])
-        places = np.array([_place(second, kind) for kind in _KINDS])
+        rates = np.array([_interpolate(second, kind.rates) for kind in _KINDS])
+        centers = np.array([_center(second, kind) for kind in _KINDS])
         kinds = random.choice(len(_KINDS), ORDERS_PER_TICK, p=rates / rates.sum())
-        rows = random.normal(places[kinds], _SPREAD * (high - low))
-        strays = random.random(ORDERS_PER_TICK) < _STRAY_SHARE
-        rows[strays] = random.uniform(low, high, (strays.sum(), len(_RANGES)))
+        rows = random.normal(centers[kinds], _SPREAD * (high - low))
+        is_noise = random.random(ORDERS_PER_TICK) < _NOISE_SHARE
+        rows[is_noise] = random.uniform(low, high, (is_noise.sum(), len(_RANGES)))
         baskets = [
-            "odds and ends" if stray else _KINDS[kind].baskets[turn % len(_KINDS[kind].baskets)]
-            for turn, (kind, stray) in enumerate(zip(kinds, strays, strict=True))
+            "odds and ends" if noise else _KINDS[kind].baskets[turn % len(_KINDS[kind].baskets)]
+            for turn, (kind, noise) in enumerate(zip(kinds, is_noise, strict=True))
         ]
         yield [
             msgspec.json.encode({**dict(zip(_RANGES, row, strict=True)), "basket": basket})
@@ -92,12 +95,12 @@ def ticks(seed: int = 0) -> Iterator[list[bytes]]:
         ]
 
 
-def _place(second: float, kind: _Kind) -> list[float]:
+def _center(second: float, kind: _Kind) -> list[float]:
     return [
-        _glide(second, dict(zip(kind.places, values, strict=True)))
-        for values in zip(*kind.places.values(), strict=True)
+        _interpolate(second, dict(zip(kind.centers, values, strict=True)))
+        for values in zip(*kind.centers.values(), strict=True)
     ]
 
 
-def _glide(second: float, values: dict[int, float]) -> float:
+def _interpolate(second: float, values: dict[int, float]) -> float:
     return float(np.interp(second, list(values), list(values.values()), period=_PERIOD))

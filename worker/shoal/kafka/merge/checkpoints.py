@@ -6,7 +6,7 @@ from shoal.errors import StateError
 from shoal.kafka import checkpoint
 from shoal.kafka.checkpoint import Checkpoint
 from shoal.kafka.reader import Offsets, Reader
-from shoal.kafka.topics import Found
+from shoal.kafka.topics import TopicInfo
 
 _FAR_BEHIND = 5  # checkpoints' worth of records, beyond which reading backwards is less work
 _AT_ONCE = 16  # partitions, since reading backwards takes several times their memory
@@ -21,8 +21,8 @@ class Checkpoints:
         self._topic_id: str | None = None
         self._records: dict[int, dict[bytes, bytes | None]] = {}
 
-    def news(
-        self, reader: Reader, topic: Found
+    def updates(
+        self, reader: Reader, topic: TopicInfo
     ) -> Iterator[tuple[int, Checkpoint | StateError | None]]:
         """Each partition that has changed, with its checkpoint, its fault, or None for neither."""
         ends = reader.stable(self._topic, range(topic.partitions))

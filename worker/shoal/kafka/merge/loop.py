@@ -14,8 +14,8 @@ from confluent_kafka import KafkaException
 from shoal.config import Settings
 from shoal.kafka import access
 from shoal.kafka.connection import Connection, MissingTopicError, UnreachableError
-from shoal.kafka.failures import in_plain_words, passing_cause
-from shoal.kafka.merge.lead import Lead
+from shoal.kafka.failures import as_shoal_errors, transient_cause
+from shoal.kafka.merge.publisher import MergePublisher
 from shoal.kafka.reader import Reader, reading
 from shoal.kafka.topics import MERGE_ROLES, Topics, specs
 from shoal.kafka.transactions import Transactions
@@ -44,7 +44,7 @@ class Merge:
         self._topics = Topics(self._own, self._connection)
         self._monitor = MergeMonitor(self._own, self._connection.transaction_timeout)
         self.metrics, self.health = self._monitor.metrics, self._monitor.health
-        self._lead: Lead | None = None
+        self._publisher: MergePublisher | None = None
         self._stopping = False
         self._round_at = 0.0
 
@@ -54,12 +54,12 @@ class Merge:
     def run(self) -> None:
         """Raises `ShoalError` for what trying again cannot mend."""
         own, connection = self._own, self._connection
-        with in_plain_words(own), suppress(_StoppedError):
+        with as_shoal_errors(own), suppress(_StoppedError):
             self._await_workers()
             self._prepare_topics()
             self._transactions = Transactions(own, connection, self._topics.limits)
             self._source = Source(own, connection, self._on_rebalance)
-            with closing(self._source), reading(connection, self._keep_going) as reader:
+            with closing(self._source), reading(connection, self._on_wait) as reader:
                 try:
                     with self._monitor.compiling():
                         warm_up()
@@ -78,7 +78,7 @@ class Merge:
             log.warning("The merge is %s. If that runs already, check --input or --name", waiting)
             self._monitor.not_ready(waiting)
         while not self._topics.exists(self._input):
-            self._keep_going()
+            self._on_wait()
             time.sleep(_LONGEST_POLL)
 
     def _prepare_topics(self) -> None:
@@ -91,7 +91,7 @@ class Merge:
         try:
             step()
         except (KafkaException, UnreachableError, MissingTopicError) as failure:
-            self._monitor.failed(passing_cause(failure, self._own))
+            self._monitor.failed(transient_cause(failure, self._own))
             self._abandon()
             self._round_at = time.monotonic() + _RETRY_AFTER
 
@@ -108,20 +108,20 @@ class Merge:
             self._round_at = started + self._own.output.interval.total_seconds()
 
     def _round(self, reader: Reader) -> None:
-        if not self._lead:
+        if not self._publisher:
             with self._monitor.timing("restore"):
                 self._prepare_topics()
                 self._transactions.restart()
-                self._lead = Lead(self._settings, self._own, reader, self._monitor)
+                self._publisher = MergePublisher(self._settings, self._own, reader, self._monitor)
         with self._monitor.timing("fetch"):
-            self._lead.read(reader, self._topics.describe(self._input)[self._input])
-        with self._monitor.timing("learn"), self.health.excused():
-            self._lead.merge()
+            self._publisher.read(reader, self._topics.describe(self._input)[self._input])
+        with self._monitor.timing("learn"), self.health.without_deadline():
+            self._publisher.merge()
         self._publish(last=False)
 
     def _publish(self, *, last: bool) -> None:
-        if self._lead:
-            self._lead.publish(self._transactions, self._source.membership, last=last)
+        if self._publisher:
+            self._publisher.publish(self._transactions, self._source.membership, last=last)
 
     def _on_rebalance(self, kind: Rebalance) -> None:
         self._monitor.rebalanced(kind, self._source.assigned)
@@ -131,10 +131,10 @@ class Merge:
     def _abandon(self) -> None:
         if self._transactions.is_open:
             self.metrics.aborts.inc()
-        self._lead = None
+        self._publisher = None
         self._transactions.abort()
 
-    def _keep_going(self) -> None:
+    def _on_wait(self) -> None:
         self.health.beat()
         if self._stopping:
             raise _StoppedError

@@ -1,4 +1,4 @@
-"""The worker: `loop` reads from `source`, and feeds the `holdings` that `restore` gave it."""
+"""The worker: `loop` reads from `source`, and feeds the partitions that `restore` rebuilt."""
 
 from shoal.kafka.worker.loop import Worker
 

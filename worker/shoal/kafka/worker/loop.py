@@ -15,14 +15,14 @@ from shoal.clustering import warm_up
 from shoal.config import Settings
 from shoal.kafka import access
 from shoal.kafka.connection import Connection, MissingTopicError, UnreachableError
-from shoal.kafka.failures import in_plain_words, passing_cause
+from shoal.kafka.failures import as_shoal_errors, transient_cause
 from shoal.kafka.reader import reading
 from shoal.kafka.registry import open_registry
-from shoal.kafka.topics import Found, Topics, specs, worker_roles
+from shoal.kafka.topics import TopicInfo, Topics, specs, worker_roles
 from shoal.kafka.transactions import Transactions
-from shoal.kafka.worker.holdings import Holdings
+from shoal.kafka.worker.assigned import AssignedPartitions
 from shoal.kafka.worker.partition import Partition
-from shoal.kafka.worker.restore import OvertakenError, Restored, restore
+from shoal.kafka.worker.restore import OwnershipLostError, Restored, restore
 from shoal.kafka.worker.source import Source
 from shoal.monitoring.worker import Rebalance, WorkerMonitor
 
@@ -43,7 +43,7 @@ class _ReplacedError(Exception):
     """A topic is not the one that was restored from. The next restore says what that means."""
 
 
-_PASSING = KafkaException, UnreachableError, MissingTopicError, OvertakenError, _ReplacedError
+_TRANSIENT = KafkaException, UnreachableError, MissingTopicError, OwnershipLostError, _ReplacedError
 
 
 class Worker:
@@ -57,7 +57,7 @@ class Worker:
         self._topics = Topics(settings, self._connection)
         self._monitor = WorkerMonitor(settings, self._connection.transaction_timeout)
         self.metrics, self.health = self._monitor.metrics, self._monitor.health
-        self._holdings: Holdings | None = None
+        self._assigned: AssignedPartitions | None = None
         self._stopping = False
         self._topic_misses = 0
         self._restore_at = self._commit_at = self._watch_at = 0.0
@@ -68,7 +68,7 @@ class Worker:
     def run(self) -> None:
         """Raises `ShoalError` for what trying again cannot mend."""
         settings = self._settings
-        with in_plain_words(settings):
+        with as_shoal_errors(settings):
             self._prepare_topics()
             self._transactions = Transactions(settings, self._connection, self._topics.limits)
             self._source = Source(settings, self._connection, self._on_rebalance)
@@ -96,22 +96,22 @@ class Worker:
         try:
             with suppress(_StoppedError):
                 step()
-        except _PASSING as failure:
+        except _TRANSIENT as failure:
             self._recover(failure)
 
     def _turn(self) -> None:
-        wait = self._commit_at - time.monotonic() if self._holdings else 0
+        wait = self._commit_at - time.monotonic() if self._assigned else 0
         with self._monitor.timing("fetch"):
             batch = self._source.poll(min(max(wait, _SHORTEST_POLL), _LONGEST_POLL))
-        if holdings := self._holdings:
+        if assigned := self._assigned:
             with self._monitor.timing("learn"):
-                holdings.learn(batch)
+                assigned.learn(batch)
             if batch.error or time.monotonic() >= self._commit_at or self._transactions.is_old:
                 self._commit()
-                holdings.retry_stalled()
+                assigned.retry_stalled()
         if batch.error:
             raise KafkaException(batch.error)
-        if not holdings and self._source.membership and time.monotonic() >= self._restore_at:
+        if not assigned and self._source.membership and time.monotonic() >= self._restore_at:
             self._restore()
         if time.monotonic() >= self._watch_at:
             self._watch()
@@ -126,26 +126,26 @@ class Worker:
             topic_id = topics[self._input].id
             restored: list[Restored] = []
             if served:
-                with reading(self._connection, self._keep_going) as reader:
+                with reading(self._connection, self._on_wait) as reader:
                     restored = restore(self._settings, reader, served, topic_id, self._registry)
         monitors = self._monitor.restored(self._source.assigned, served)
         partitions = [
             Partition(each, self._input, topic_id, monitors[each.pipeline.partition])
             for each in restored
         ]
-        self._holdings = Holdings(
+        self._assigned = AssignedPartitions(
             self._settings, self._source, self._transactions, topics, partitions
         )
         self._commit()  # consumers hear from the new owner at once
 
     def _commit(self, *, last: bool = False) -> None:
-        if holdings := self._holdings:
+        if assigned := self._assigned:
             started = time.monotonic()
-            if written := holdings.prepare(last=last):
-                self._check_identity(holdings)
-                holdings.commit(written)
+            if written := assigned.prepare(last=last):
+                self._check_identity(assigned)
+                assigned.commit(written)
                 self._monitor.committed(time.monotonic() - started)
-            holdings.report_lag()
+            assigned.report_lag()
             self._topic_misses = 0
             self._monitor.ready()
         self._commit_at = time.monotonic() + self._settings.output.interval.total_seconds()
@@ -153,31 +153,31 @@ class Worker:
     def _watch(self) -> None:
         """Notice an outage or a changed topic even when there is nothing to commit."""
         self._watch_at = time.monotonic() + _WATCH_EVERY
-        holdings = self._holdings
-        if holdings is None:
+        assigned = self._assigned
+        if assigned is None:
             self._connection.partition_count(self._input)
             return
-        self._check_identity(holdings)
-        holdings.report_lag()
-        if self._lacks_state_partitions(holdings.topics):
-            before = holdings.topics[self._state].partitions
+        self._check_identity(assigned)
+        assigned.report_lag()
+        if self._lacks_state_partitions(assigned.topics):
+            before = assigned.topics[self._state].partitions
             if self._grow_state()[self._state].partitions > before:
                 self._commit(last=True)
                 self._start_over()
 
-    def _check_identity(self, holdings: Holdings) -> None:
+    def _check_identity(self, assigned: AssignedPartitions) -> None:
         """A consumer reads on, in silence, when its topic is replaced under it."""
         for name, topic in self._topics.describe(self._input, self._state).items():
-            if topic.id != holdings.topics[name].id:
+            if topic.id != assigned.topics[name].id:
                 raise _ReplacedError(f"topic {name} was recreated")
 
-    def _describe_all(self) -> dict[str, Found]:
+    def _describe_all(self) -> dict[str, TopicInfo]:
         return self._topics.describe(self._input, *self._topics.limits)
 
-    def _lacks_state_partitions(self, topics: Mapping[str, Found]) -> bool:
+    def _lacks_state_partitions(self, topics: Mapping[str, TopicInfo]) -> bool:
         return max(self._source.assigned, default=0) >= topics[self._state].partitions
 
-    def _grow_state(self) -> dict[str, Found]:
+    def _grow_state(self) -> dict[str, TopicInfo]:
         self._topics.grow(self._state, self._connection.partition_count(self._input))
         return self._describe_all()
 
@@ -191,7 +191,7 @@ class Worker:
             self._abandon()
 
     def _recover(self, failure: Exception) -> None:
-        cause = passing_cause(failure, self._settings)
+        cause = transient_cause(failure, self._settings)
         self._topic_misses += isinstance(failure, MissingTopicError)
         if self._topic_misses >= _TRIES_FOR_A_MISSING_TOPIC:
             raise failure
@@ -200,17 +200,17 @@ class Worker:
         self._restore_at = self._watch_at = time.monotonic() + _RETRY_AFTER
 
     def _start_over(self) -> None:
-        if self._holdings:
+        if self._assigned:
             self._abandon()
             self._source.fetch({})
 
     def _abandon(self) -> None:
-        if self._transactions.is_open or (self._holdings and self._holdings.dirty):
+        if self._transactions.is_open or (self._assigned and self._assigned.dirty):
             self.metrics.aborts.inc()
-        self._holdings = None
+        self._assigned = None
         self._transactions.abort()
 
-    def _keep_going(self) -> None:
+    def _on_wait(self) -> None:
         self.health.beat()
         if self._stopping:
             raise _StoppedError

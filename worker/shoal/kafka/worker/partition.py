@@ -41,8 +41,8 @@ class Partition:
         self._end = restored.end
         self._topic, self._topic_id = topic, topic_id
         self._writer = Writer(self.number, saved.state if saved else b"")
-        self._checkpoint_owed = saved is None
-        self._snapshot_owed = True
+        self._checkpoint_pending = saved is None
+        self._snapshot_pending = True
         self._snapshot_after = 0.0
         self._record_time: float | None = None
         self._monitor = monitor
@@ -63,7 +63,7 @@ class Partition:
         self._monitor.read(len(records))
 
     def reach_end(self, offset: int) -> None:
-        """Step past trailing markers, or lag tools would see a lag that never clears."""
+        """Skip trailing transaction markers, or lag tools would see a lag that never clears."""
         self.at_end = not self.stalled
         if self.at_end and offset > self.pipeline.next_offset:
             self.pipeline.next_offset = offset
@@ -92,8 +92,8 @@ class Partition:
     def send_state(self, publisher: Publisher, *, last: bool) -> bool:
         """Send the checkpoint and the snapshot that are due. True if there was either."""
         now = time.monotonic()
-        snapshot_due = self._snapshot_owed and (last or now >= self._snapshot_after)
-        checkpoint_due = self._checkpoint_owed
+        snapshot_due = self._snapshot_pending and (last or now >= self._snapshot_after)
+        checkpoint_due = self._checkpoint_pending
         if checkpoint_due:
             new = Checkpoint(
                 topic=self._topic,
@@ -103,11 +103,11 @@ class Partition:
                 state=self.pipeline.state() if self.has_state else b"",
             )
             self._monitor.checkpoint_sent(publisher.checkpoint(self._writer, new))
-            self._checkpoint_owed = False
+            self._checkpoint_pending = False
         if snapshot_due:
             size, truncated = publisher.snapshot(self.pipeline.snapshot())
             self._monitor.snapshot_sent(size, truncated)
-            self._snapshot_owed, self._snapshot_after = False, now + snapshot_wait(size)
+            self._snapshot_pending, self._snapshot_after = False, now + snapshot_wait(size)
         return checkpoint_due or snapshot_due
 
     def report_commit(self) -> None:
@@ -119,4 +119,4 @@ class Partition:
         self._monitor.lag(behind, None if self.at_end or not behind else self._record_time)
 
     def _changed(self) -> None:
-        self._checkpoint_owed = self._snapshot_owed = True
+        self._checkpoint_pending = self._snapshot_pending = True

@@ -1,6 +1,6 @@
-"""From what Kafka holds to a pipeline that goes on exactly where the last commit ended.
+"""Rebuilds each pipeline from its checkpoint, to go on exactly where the last commit ended.
 
-Whatever does not add up stops the worker, with the `shoal reset` that mends it.
+If the checkpoint, the offsets and the input disagree, the worker stops and names the remedy.
 """
 
 from collections.abc import Collection
@@ -14,9 +14,9 @@ from shoal.kafka.checkpoint import Checkpoint
 from shoal.kafka.reader import Reader
 from shoal.pipeline import Pipeline
 
-Way = tuple[str, str]  # an aim, and the options of `shoal reset` that reach it
+Remedy = tuple[str, str]  # an aim, and the options of `shoal reset` that reach it
 
-_AGAIN: Way = "start all models again", ""
+_RESTART_ALL: Remedy = "start all models again", ""
 
 
 class Restored(NamedTuple):
@@ -27,14 +27,14 @@ class Restored(NamedTuple):
     end: int
 
 
-class OvertakenError(Exception):
+class OwnershipLostError(Exception):
     """Another worker committed while this one was reading, so this one is no longer the owner."""
 
 
 class _MismatchError(Exception):
-    def __init__(self, cause: object, *ways: Way) -> None:
+    def __init__(self, cause: object, *remedies: Remedy) -> None:
         super().__init__(cause)
-        self.ways = ways
+        self.remedies = remedies
 
 
 def restore(
@@ -45,7 +45,7 @@ def restore(
     registry: Registry | None,
 ) -> list[Restored]:
     topic = settings.input_topic
-    committed = reader.committed(topic, partitions)  # first, since it waits for the last owner
+    committed = reader.committed(topic, partitions)  # This waits for the last owner.
     stored = reader.checkpoints(settings.topic("state"), partitions)
     starts, ends = reader.earliest(topic, partitions), reader.latest(topic, partitions)
     restored = []
@@ -58,10 +58,12 @@ def restore(
             pipeline = _pipeline(settings, p, saved, registry)
         except _MismatchError as mismatch:
             if reader.committed(topic, partitions) != committed:
-                raise OvertakenError("another worker has taken over") from None
-            ways = [f"  To {aim}: {reset_command(settings, how)}\n" for aim, how in mismatch.ways]
+                raise OwnershipLostError("another worker has taken over") from None
+            remedies = [
+                f"  To {aim}: {reset_command(settings, how)}\n" for aim, how in mismatch.remedies
+            ]
             raise StateError(
-                f"{topic} partition {p}: {mismatch}.\n{''.join(ways)}"
+                f"{topic} partition {p}: {mismatch}.\n{''.join(remedies)}"
                 "  Stop all workers first, and add the -c and --set options that they use."
             ) from None
         pipeline.next_offset = saved.next_offset if saved else starts[p]
@@ -80,23 +82,23 @@ def reset_command(settings: Settings, options: str = "") -> str:
 
 
 def _read(partition: int, records: checkpoint.Records, committed: int | None) -> Checkpoint | None:
-    ways = ("start its model again", f"--partition {partition}"), _AGAIN
+    remedies = ("start its model again", f"--partition {partition}"), _RESTART_ALL
     try:
         saved = checkpoint.read(partition, records)
     except StateError as error:
-        raise _MismatchError(error, *ways) from None
+        raise _MismatchError(error, *remedies) from None
     if saved is None and (committed is not None or records):
-        raise _MismatchError("it has been read before, but its checkpoint is missing", *ways)
+        raise _MismatchError("it has been read before, but its checkpoint is missing", *remedies)
     return saved
 
 
 def _check_topic(saved: Checkpoint, topic: str, topic_id: str | None) -> None:
     if saved.topic != topic:
         cause = f"this name's state is for the input {saved.topic}; choose another --name"
-        raise _MismatchError(cause, _AGAIN)
+        raise _MismatchError(cause, _RESTART_ALL)
     if topic_id and saved.topic_id and topic_id != saved.topic_id:
         keep = "keep the models and read the new topic", "--keep-models --to earliest"
-        raise _MismatchError("the topic was deleted and recreated", keep, _AGAIN)
+        raise _MismatchError("the topic was deleted and recreated", keep, _RESTART_ALL)
 
 
 def _check_offsets(saved: int, committed: int | None, start: int, end: int) -> None:
@@ -104,11 +106,11 @@ def _check_offsets(saved: int, committed: int | None, start: int, end: int) -> N
     if saved < start:
         where = f"the checkpoint is at {saved}, the topic starts at {start}"
         cause = f"{start - saved} offsets expired before they were read ({where})"
-        raise _MismatchError(cause, go_on, _AGAIN)
+        raise _MismatchError(cause, go_on, _RESTART_ALL)
     if saved > end:
         cause = f"the topic was truncated: it ends at {end}, before the checkpoint at {saved}"
-        raise _MismatchError(cause, go_on, _AGAIN)
-    if committed not in (None, saved):  # offsets expire; checkpoints do not
+        raise _MismatchError(cause, go_on, _RESTART_ALL)
+    if committed not in (None, saved):  # None is fine: a group's offsets can expire.
         raise _MismatchError(
             f"the group's offset was moved to {committed}, but the model is at {saved}",
             ("accept the move", "--keep-models --to committed"),
@@ -126,4 +128,4 @@ def _pipeline(
     try:
         return Pipeline.restore(settings, partition, saved.state, registry=registry)
     except StateError as error:
-        raise _MismatchError(error, _AGAIN) from None
+        raise _MismatchError(error, _RESTART_ALL) from None

@@ -14,7 +14,8 @@ from shoal.errors import ShoalError
 from shoal.kafka.connection import Connection
 from shoal.monitoring.worker import Rebalance
 
-# A batch gives each partition in it enough to spread its fixed costs over, yet fits the cache.
+# A batch should be large enough to spread each partition's fixed costs, and still small enough to
+# fit in the processor's cache.
 _FEWEST_RECORDS = 4000
 _MOST_RECORDS = 100_000
 _RECORDS_PER_PARTITION = 400
@@ -28,7 +29,7 @@ _DEFAULTS = {
     "topic.metadata.refresh.interval.ms": 10_000,  # how soon new partitions are noticed
     "fetch.queue.backoff.ms": 10,
     "fetch.wait.max.ms": 100,
-    "fetch.min.bytes": 262_144,  # or a worker that keeps up spends most of its time on tiny fetches
+    "fetch.min.bytes": 262_144,  # Tiny fetches would take most of a caught-up worker's time.
     "queued.max.messages.kbytes": 16_384,
 }
 _PINNED = {
@@ -39,7 +40,7 @@ _PINNED = {
 }
 
 
-class Batch(NamedTuple):
+class Polled(NamedTuple):
     """`ends` holds the partitions that have nothing after these records, and their end offsets."""
 
     records: dict[int, list[Message]]
@@ -74,8 +75,8 @@ class Source:
         """From now on read just these partitions, from these offsets."""
         self._consumer.assign([TopicPartition(self._topic, *each) for each in offsets.items()])
 
-    def poll(self, timeout: float) -> Batch:
-        """`on_rebalance` runs in here, and what it raises comes out afterwards."""
+    def poll(self, timeout: float) -> Polled:
+        """`on_rebalance` is called during the poll, and its errors are raised after it."""
         self._rebalanced = False
         records = self._consumer.consume(self._batch_size, timeout)
         if failure := self._failure:
@@ -85,10 +86,10 @@ class Source:
         if batch.error and (batch.error.fatal() or batch.error.code() == KafkaError._FATAL):
             raise ShoalError(f"Kafka: {batch.error.str()}")
         self._resize(records, len(batch.records))
-        return Batch({}, {}) if self._rebalanced else batch
+        return Polled({}, {}) if self._rebalanced else batch
 
     def high_watermark(self, partition: int) -> int:
-        """As of the last fetch; negative before the first."""
+        """The value from the last fetch. It is negative before the first."""
         asked = TopicPartition(self._topic, partition)
         return self._consumer.get_watermark_offsets(asked, cached=True)[1]
 
@@ -103,7 +104,7 @@ class Source:
             self._batch_size = min(wanted, affordable, _MOST_RECORDS)
 
     def _assigned(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
-        # Asked for later, the metadata can have generation -1, which Kafka does not fence.
+        # If it is fetched later, the metadata can have generation -1, which Kafka does not fence.
         self.membership = consumer.consumer_group_metadata()
         self.assigned = sorted(each.partition for each in partitions)
         consumer.assign([])
@@ -117,19 +118,19 @@ class Source:
         self._rebalanced = True
         try:
             self._on_rebalance(kind)
-        except Exception as error:  # raised inside the client, it would break off the rebalance
+        except Exception as error:  # Raising inside the client would interrupt the rebalance.
             self._failure = self._failure or error
 
 
-def by_partition(records: list[Message]) -> Batch:
-    """The work per record happens in C: one call for its partition and one for its error."""
-    batch = Batch({}, {})
+def by_partition(records: list[Message]) -> Polled:
+    """Group records by partition. For speed, no Python code runs for each record."""
+    batch = Polled({}, {})
     for partition, group in groupby(records, cast(Callable[[Message], int], Message.partition)):
         run = list(group)
         batch.ends.pop(partition, None)
         error = None
         if any(map(Message.error, run)):
-            run, end, error = _without_notices(run)
+            run, end, error = _split_errors(run)
             if end is not None:
                 batch.ends[partition] = end
         if run:
@@ -139,7 +140,7 @@ def by_partition(records: list[Message]) -> Batch:
     return batch
 
 
-def _without_notices(run: list[Message]) -> tuple[list[Message], int | None, KafkaError | None]:
+def _split_errors(run: list[Message]) -> tuple[list[Message], int | None, KafkaError | None]:
     """The records up to the first error, the end offset if the run ends there, and that error."""
     records, end = [], None
     for record in run:

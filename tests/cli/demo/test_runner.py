@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from shoal.cli.demo import stage
+from shoal.cli.demo import runner
 from shoal.errors import ShoalError
 from tests.broker.topics import read
 
@@ -14,9 +14,9 @@ from tests.broker.topics import read
 def test_it_says_that_it_is_compiling_only_when_that_takes_a_while(
     monkeypatch, capsys, seconds, says_so
 ):
-    monkeypatch.setattr(stage, "_LOADING_SECONDS", 0.5)
-    monkeypatch.setattr(stage, "warm_up", lambda: time.sleep(seconds))
-    stage._compile()
+    monkeypatch.setattr(runner, "_LOADING_SECONDS", 0.5)
+    monkeypatch.setattr(runner, "warm_up", lambda: time.sleep(seconds))
+    runner._compile()
     assert ("Compiling" in capsys.readouterr().err) == says_so
 
 
@@ -24,12 +24,12 @@ def test_an_error_in_the_worker_ends_the_demo(monkeypatch):
     def fail(_):
         raise ShoalError("the worker's own words")
 
-    monkeypatch.setattr(stage.Worker, "run", fail)
+    monkeypatch.setattr(runner.Worker, "run", fail)
     with pytest.raises(ShoalError, match="the worker's own words"):
-        stage.play(seconds=None)
+        runner.run_demo(seconds=None)
 
 
 def test_the_stream_alone_goes_to_a_new_topic_of_a_real_broker(broker):
-    stage.send_only(broker.servers, seconds=1)
-    partitions = Counter(record.partition() for record in read(broker, stage.TOPIC))
+    runner.send_only(broker.servers, seconds=1)
+    partitions = Counter(record.partition() for record in read(broker, runner.TOPIC))
     assert partitions == dict.fromkeys(range(4), 625)

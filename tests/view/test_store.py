@@ -1,23 +1,23 @@
 import numpy as np
 
-from shoal.view.board import MOST_EVENTS, Board
 from shoal.view.history import MOST_CLUSTERS, MOST_SAMPLES
+from shoal.view.store import MOST_EVENTS, SnapshotStore
 from tests.view.samples import START, event, merged, snapshot
 
 
-def board_of(*updates):
-    board = Board()
+def store_of(*updates):
+    store = SnapshotStore()
     for update in updates:
-        board.add(update)
-    return board
+        store.add(update)
+    return store
 
 
 def test_a_long_run_with_ever_new_ids_stays_bounded_and_keeps_both_ends():
-    board = Board()
+    store = SnapshotStore()
     for n in range(3000):
-        board.add(snapshot({n: [0.0], -n - 1: [1.0]}, vectors=n + 1, timestamp=START + n))
-        board.add(event("born", n))
-    scene = board.scene("0")
+        store.add(snapshot({n: [0.0], -n - 1: [1.0]}, vectors=n + 1, timestamp=START + n))
+        store.add(event("born", n))
+    scene = store.scene("0")
     ages = [at - START for at in scene.shares.at]
     assert len(ages) == MOST_SAMPLES
     assert ages[0] == 0
@@ -29,39 +29,39 @@ def test_a_long_run_with_ever_new_ids_stays_bounded_and_keeps_both_ends():
 
 
 def test_a_repeated_snapshot_adds_no_sample_and_a_reset_starts_again():
-    board = board_of(*(snapshot({1: [0.0]}, vectors=n, timestamp=None) for n in (10, 20, 20)))
-    assert board.scene("0").shares.at == [10, 20]
-    board.add(snapshot({}, vectors=0, timestamp=None))
-    board.add(snapshot({2: [0.0]}, vectors=5, timestamp=None))
-    shares = board.scene("0").shares
+    store = store_of(*(snapshot({1: [0.0]}, vectors=n, timestamp=None) for n in (10, 20, 20)))
+    assert store.scene("0").shares.at == [10, 20]
+    store.add(snapshot({}, vectors=0, timestamp=None))
+    store.add(snapshot({2: [0.0]}, vectors=5, timestamp=None))
+    shares = store.scene("0").shares
     assert (shares.at, shares.clusters) == ([5], {2: [0.9]})
 
 
 def test_the_empty_first_snapshot_does_not_cost_the_chart_its_clock():
-    board = board_of(snapshot({}, vectors=0, timestamp=None), snapshot({1: [0.0]}))
-    assert board.scene("0").shares.timed
+    store = store_of(snapshot({}, vectors=0, timestamp=None), snapshot({1: [0.0]}))
+    assert store.scene("0").shares.timed
 
 
 def test_time_that_runs_backwards_gives_way_to_the_count_of_vectors():
-    board = board_of(*(snapshot({1: [0.0]}, vectors=n, timestamp=START - n) for n in (1, 2)))
-    shares = board.scene("0").shares
+    store = store_of(*(snapshot({1: [0.0]}, vectors=n, timestamp=START - n) for n in (1, 2)))
+    shares = store.scene("0").shares
     assert (shares.timed, shares.at) == (False, [1, 2])
 
 
 def test_sources_are_kept_apart_with_the_merged_view_first():
-    board = board_of(
+    store = store_of(
         snapshot({1: [0.0]}, partition=10),
         snapshot({2: [0.0]}, partition=2),
         merged({3: [0.0]}),
         event("merged", 4, 3, partition=None),
         event("born", 9, partition=7),
     )
-    assert list(board.snapshots()) == ["merged", "2", "10"]
-    assert [(e.id, e.phrase) for e in board.scene("merged").events] == [(4, "merged into 3")]
-    assert board.scene("2").events == []
-    assert board.scene("7") is None
+    assert list(store.snapshots()) == ["merged", "2", "10"]
+    assert [(e.id, e.phrase) for e in store.scene("merged").events] == [(4, "merged into 3")]
+    assert store.scene("2").events == []
+    assert store.scene("7") is None
 
 
 def test_a_snapshot_with_too_many_clusters_to_draw_still_counts_them():
-    scene = board_of(snapshot({n: [float(n)] for n in range(1000)})).scene("0")
+    scene = store_of(snapshot({n: [float(n)] for n in range(1000)})).scene("0")
     assert (len(scene.clusters), scene.cluster_count) == (MOST_CLUSTERS, 1000)

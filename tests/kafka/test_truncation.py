@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from shoal.clustering.results import Cluster, Example
 from shoal.formats.messages import Assignment, Event, Snapshot
 from shoal.formats.records import StoredRecord
-from shoal.kafka.fitting import fit_assignment, fit_dead_letter, fit_event, fit_snapshot
+from shoal.kafka.truncation import fit_assignment, fit_dead_letter, fit_event, fit_snapshot
 from shoal.pipeline import DeadLetter
 
 CENTRE, EXAMPLES = [0.123456] * 100, [Example(1, "key", {"text": "x" * 300})]

@@ -7,7 +7,7 @@ from jsonschema import validate
 from shoal.errors import StateError
 from shoal.formats.messages import Member
 from shoal.pipeline import Pipeline
-from shoal.pipeline.merging import Whole
+from shoal.pipeline.merging import MergedView
 from tests.records import CENTERS, blobs, records_of, rounded_centers, settings_with
 
 SETTINGS = settings_with("clustering.horizon=500", "input.keep=note")
@@ -16,7 +16,7 @@ SCHEMAS = Path(__file__).parents[3] / "schemas"
 
 class Topic:
     def __init__(self):
-        self.pipelines, self.whole, self.now = {}, Whole(SETTINGS), 0.0
+        self.pipelines, self.merged, self.now = {}, MergedView(SETTINGS), 0.0
 
     def feed(self, partition, count=600, centers=CENTERS, names="xy"):
         pipeline = self.pipelines.setdefault(partition, Pipeline(SETTINGS, partition))
@@ -26,16 +26,16 @@ class Topic:
             {name: row[name] for name in names} | {"note": f"p{partition}"} for row in columns
         ]
         pipeline.process(records_of(values, pipeline.next_offset))
-        self.whole.take(partition, pipeline.state(), pipeline.next_offset)
+        self.merged.take(partition, pipeline.state(), pipeline.next_offset)
 
     def reset(self):
         for partition in self.pipelines:
-            self.whole.take(partition, b"", 0)
+            self.merged.take(partition, b"", 0)
         self.pipelines = {}
 
     def merge(self, seconds=2):
         self.now += seconds
-        return sorted((event.type, event.id) for event in self.whole.merge(self.now))
+        return sorted((event.type, event.id) for event in self.merged.merge(self.now))
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def topic():
 
 
 def test_the_view_names_its_members_and_the_partitions_of_its_examples(topic):
-    view = topic.whole.snapshot()
+    view = topic.merged.snapshot()
     assert (view.vectors, view.next_offsets, view.features) == (1200, {0: 600, 1: 600}, ["x", "y"])
     assert view.scales == pytest.approx([12, 12], abs=1)
     for cluster in view.clusters:
@@ -62,11 +62,11 @@ def test_the_view_names_its_members_and_the_partitions_of_its_examples(topic):
 
 
 def test_real_output_fits_the_schemas(topic):
-    views = [Whole(SETTINGS).snapshot(), topic.whole.snapshot()]
+    views = [MergedView(SETTINGS).snapshot(), topic.merged.snapshot()]
     topic.reset()
-    events = topic.whole.merge(0)
+    events = topic.merged.merge(0)
     assert all(event.examples for event in events)
-    for name, messages in {"merged": [*views, topic.whole.snapshot()], "event": events}.items():
+    for name, messages in {"merged": [*views, topic.merged.snapshot()], "event": events}.items():
         assert len(messages) == 3
         for message in messages:
             validate(
@@ -79,11 +79,11 @@ def test_a_save_and_restore_changes_nothing():
         topic, told = Topic(), []
         for centers in [CENTERS] * 2 + [CENTERS[:2]] * 4 + [CENTERS] * 2:
             if restart:
-                topic.whole = Whole.restore(SETTINGS, topic.whole.state())
+                topic.merged = MergedView.restore(SETTINGS, topic.merged.state())
             topic.feed(0, centers=centers)
             topic.feed(1, centers=centers)
             told += topic.merge()
-        return told, topic.whole.snapshot(), topic.whole.state()
+        return told, topic.merged.snapshot(), topic.merged.state()
 
     assert story(restart=True) == story(restart=False)
     assert [kind for kind, _ in story(restart=True)[0][3:]] == ["expired", "returned"]
@@ -100,9 +100,9 @@ def test_a_late_partition_counts_in_full_and_a_silent_one_fades_until_it_speaks(
         return topic.merge(seconds)
 
     assert go_on(2) + go_on(60) == []
-    assert topic.whole.standings[2] == "merged"
+    assert topic.merged.statuses[2] == "merged"
     assert go_on(100) == [("expired", 3)]
-    assert topic.whole.standings == {0: "merged", 1: "merged", 2: "silent"}
+    assert topic.merged.statuses == {0: "merged", 1: "merged", 2: "silent"}
     topic.feed(2, centers=CENTERS[:1] + 10)
     assert topic.merge() == [("returned", 3)]
 
@@ -110,7 +110,7 @@ def test_a_late_partition_counts_in_full_and_a_silent_one_fades_until_it_speaks(
 def test_after_a_reset_the_same_clusters_return(topic):
     topic.reset()
     assert topic.merge() == [("expired", 0), ("expired", 1), ("expired", 2)]
-    assert topic.whole.snapshot().clusters == []
+    assert topic.merged.snapshot().clusters == []
     topic.feed(0)
     assert topic.merge() == [("returned", 0), ("returned", 1), ("returned", 2)]
 
@@ -122,7 +122,7 @@ def test_other_features_after_a_reset_get_new_ids(topic):
         *(("born", id) for id in (3, 4, 5)),
         *(("expired", id) for id in (0, 1, 2)),
     ]
-    assert topic.whole.snapshot().dimensions == 3
+    assert topic.merged.snapshot().dimensions == 3
 
 
 def test_fields_are_matched_by_name_and_a_partition_that_lacks_one_is_left_out(topic):
@@ -131,19 +131,19 @@ def test_fields_are_matched_by_name_and_a_partition_that_lacks_one_is_left_out(t
     topic.feed(3, centers=lopsided, names="zyx")
     topic.feed(4, names="zw")
     assert topic.merge() == []
-    view = topic.whole.snapshot()
+    view = topic.merged.snapshot()
     assert rounded_centers(view) == [(0, 0), (0, 10), (10, 0)]
     assert [member.partition for member in view.clusters[0].members] == [0, 1, 2, 3]
     assert view.clusters[0].radius == pytest.approx(0.3 * 2**0.5, rel=0.1)
-    assert topic.whole.standings[4] == "other_shape"
+    assert topic.merged.statuses[4] == "other_shape"
     assert list(view.next_offsets) == [0, 1, 2, 3]
 
 
 def test_a_corrupt_state_is_refused_and_the_last_good_one_stands(topic):
     state = topic.pipelines[0].state()
     with pytest.raises(StateError):
-        topic.whole.take(0, state[:500] + b"oops" + state[504:], 700)
+        topic.merged.take(0, state[:500] + b"oops" + state[504:], 700)
     with pytest.raises(StateError):
-        Whole.restore(SETTINGS, topic.whole.state()[:-1])
+        MergedView.restore(SETTINGS, topic.merged.state()[:-1])
     assert topic.merge() == []
-    assert topic.whole.snapshot().next_offsets == {0: 600, 1: 600}
+    assert topic.merged.snapshot().next_offsets == {0: 600, 1: 600}

@@ -1,4 +1,4 @@
-"""All that the views know: for each source, its last snapshot, its history and its last events.
+"""What the views show: the latest snapshot, the history and the recent events of each source.
 
 A source is a partition, named by its number, or the merged view.
 """
@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from shoal.formats.messages import Event, Merged, Snapshot
 from shoal.view.history import History
 from shoal.view.layout import Layout
-from shoal.view.scene import Happening, Scene
+from shoal.view.scene import EventSummary, Scene
 
 MERGED = "merged"
 MOST_EVENTS = 200
@@ -33,11 +33,11 @@ class _Source:
     snapshot: Snapshot | Merged | None = None
     history: History = field(default_factory=History)
     layout: Layout = field(default_factory=Layout)
-    events: deque[Happening] = field(default_factory=lambda: deque(maxlen=MOST_EVENTS))
-    scene: Scene | None = None  # built when first asked for, since most sources go unwatched
+    events: deque[EventSummary] = field(default_factory=lambda: deque(maxlen=MOST_EVENTS))
+    scene: Scene | None = None  # It is built on demand, since most sources are never viewed.
 
 
-class Board:
+class SnapshotStore:
     """One thread adds while others read. `notice` says what is wrong with the feed, if anything."""
 
     def __init__(self) -> None:
@@ -50,7 +50,7 @@ class Board:
             source = self._sources[source_of(update)]
             source.scene = None
             if isinstance(update, Event):
-                source.events.appendleft(Happening.of(update))
+                source.events.appendleft(EventSummary.of(update))
             else:
                 source.snapshot = update
                 source.history.add(update)
@@ -61,7 +61,7 @@ class Board:
             names = sorted(self._sources, key=lambda name: -1 if name == MERGED else int(name))
             return {name: last for name in names if (last := self._sources[name].snapshot)}
 
-    def events(self, name: str) -> list[Happening]:
+    def events(self, name: str) -> list[EventSummary]:
         """Newest first."""
         with self._lock:
             return list(self._sources[name].events) if name in self._sources else []

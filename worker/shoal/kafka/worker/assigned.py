@@ -14,18 +14,18 @@ from confluent_kafka import TopicPartition
 from shoal.config import Settings
 from shoal.errors import InputError
 from shoal.kafka.publisher import Publisher
-from shoal.kafka.topics import Found
+from shoal.kafka.topics import TopicInfo
 from shoal.kafka.transactions import Transactions
 from shoal.kafka.worker.partition import Partition
 from shoal.kafka.worker.restore import reset_command
-from shoal.kafka.worker.source import Batch, Source
+from shoal.kafka.worker.source import Polled, Source
 
 log = logging.getLogger(__name__)
 
 _FAILURES_TO_STOP = 100
 
 
-class Holdings:
+class AssignedPartitions:
     """`topics` is how they stood at the restore. `dirty` is true with uncommitted records."""
 
     def __init__(
@@ -33,7 +33,7 @@ class Holdings:
         settings: Settings,
         source: Source,
         transactions: Transactions,
-        topics: Mapping[str, Found],
+        topics: Mapping[str, TopicInfo],
         partitions: list[Partition],
     ) -> None:
         self.topics = topics
@@ -45,11 +45,11 @@ class Holdings:
         self._publisher = Publisher(settings, transactions, topics)
         self._partitions = partitions
         self._by_number = {each.number: each for each in partitions}
-        self._format_proved = any(each.has_state for each in partitions)
+        self._format_confirmed = any(each.has_state for each in partitions)
         self._warned_of_format = False
         self._fetch(partitions)
 
-    def learn(self, batch: Batch) -> None:
+    def learn(self, batch: Polled) -> None:
         fed = [self._by_number[number] for number in batch.records]
         for each in fed:
             self.dirty = True
@@ -58,7 +58,7 @@ class Holdings:
             self._by_number[number].reach_end(end)
         if any(each.stalled for each in fed):
             self._fetch(each for each in self._partitions if not each.stalled)
-        if self._prove_format():
+        if self._confirm_format():
             for each in fed:
                 each.send_outputs(self._publisher)
 
@@ -71,7 +71,7 @@ class Holdings:
         for each in self._partitions:
             if each.at_end:
                 each.release()
-        if not (self._prove_format() or self._is_blank()):
+        if not (self._confirm_format() or self._is_blank()):
             return []
         for each in self._partitions:
             each.send_outputs(self._publisher)
@@ -92,16 +92,16 @@ class Holdings:
     def _fetch(self, partitions: Iterable[Partition]) -> None:
         self._source.fetch({each.number: each.pipeline.next_offset for each in partitions})
 
-    def _prove_format(self) -> bool:
+    def _confirm_format(self) -> bool:
         """True once any vector has been learned. Raises if the first records have all failed."""
-        if self._format_proved:
+        if self._format_confirmed:
             return True
         pipelines = [each.pipeline for each in self._partitions]
         too_many = sum(each.failures for each in pipelines) >= _FAILURES_TO_STOP
-        self._format_proved = any(p.has_learned or (too_many and p.held_back) for p in pipelines)
+        self._format_confirmed = any(p.has_learned or (too_many and p.held_back) for p in pipelines)
         failed = [(p.partition, p.first_failure) for p in pipelines if p.first_failure]
-        if self._format_proved or not failed:
-            return self._format_proved
+        if self._format_confirmed or not failed:
+            return self._format_confirmed
         partition, letter = failed[0]
         cause = f"partition {partition}, offset {letter.record.offset()}: {letter.detail}"
         if too_many:

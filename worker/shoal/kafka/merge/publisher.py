@@ -11,23 +11,24 @@ from confluent_kafka import TopicPartition
 from shoal.config import Settings
 from shoal.errors import StateError
 from shoal.formats.messages import Event, Merged
-from shoal.kafka import checkpoint, fitting
+from shoal.kafka import checkpoint
 from shoal.kafka.checkpoint import Checkpoint, Writer
 from shoal.kafka.merge.checkpoints import Checkpoints
-from shoal.kafka.published import farewell, messages, read_published
+from shoal.kafka.published import expiry_event, messages, read_published
 from shoal.kafka.reader import Reader
-from shoal.kafka.topics import Found
+from shoal.kafka.topics import TopicInfo
 from shoal.kafka.transactions import Transactions
+from shoal.kafka.truncation import fit_event, fit_snapshot
 from shoal.kafka.worker.partition import snapshot_wait
 from shoal.monitoring.merge import MergeMonitor
-from shoal.pipeline.merging import Whole
+from shoal.pipeline.merging import MergedView
 
 log = logging.getLogger(__name__)
 
 KEY = b"merged"
 
 
-class Lead:
+class MergePublisher:
     """`settings` are the user's, and `own` are those of `access.as_merge`."""
 
     def __init__(
@@ -36,43 +37,45 @@ class Lead:
         self._own, self._monitor = own, monitor
         self._checkpoints = Checkpoints(own.input_topic)
         self._events: list[Event] = []
-        self._faults: dict[int, str] = {}
-        self._round_owed, self._snapshot_owed, self._snapshot_after = True, False, 0.0
+        self._errors: dict[int, str] = {}
+        self._round_pending, self._snapshot_pending, self._snapshot_after = True, False, 0.0
         self._writer = Writer(0, b"")
-        self._whole = self._restore(settings, reader)
+        self._view = self._restore(settings, reader)
 
-    def read(self, reader: Reader, state_topic: Found) -> None:
-        for partition, latest in self._checkpoints.news(reader, state_topic):
-            self._round_owed = True
-            self._faults.pop(partition, None)
+    def read(self, reader: Reader, state_topic: TopicInfo) -> None:
+        for partition, latest in self._checkpoints.updates(reader, state_topic):
+            self._round_pending = True
+            self._errors.pop(partition, None)
             try:
                 self._take(partition, latest)
             except StateError as error:
-                self._faults[partition] = str(error)
+                self._errors[partition] = str(error)
 
     def merge(self) -> None:
-        if self._round_owed:
-            self._events += self._whole.merge(time.time())
-            self._round_owed, self._snapshot_owed = False, True
-            self._monitor.merged(self._whole, self._faults)
+        if self._round_pending:
+            self._events += self._view.merge(time.time())
+            self._round_pending, self._snapshot_pending = False, True
+            self._monitor.merged(self._view, self._errors)
 
     def publish(self, transactions: Transactions, membership: object, *, last: bool) -> None:
         """Commit the view if it is due, in one transaction with its events and its checkpoint."""
-        started, whole = time.monotonic(), self._whole
-        if not (self._snapshot_owed and (self._events or last or started > self._snapshot_after)):
+        started, merged = time.monotonic(), self._view
+        if not (
+            self._snapshot_pending and (self._events or last or started > self._snapshot_after)
+        ):
             return
         events, views = self._own.topic("events"), self._own.topic("snapshots")
         room = transactions.room(events)
-        transactions.send(events, [(KEY, fitting.fit_event(each, room)) for each in self._events])
-        view = whole.snapshot()
-        text, truncated = fitting.fit_snapshot(view, transactions.room(views))
+        transactions.send(events, [(KEY, fit_event(each, room)) for each in self._events])
+        view = merged.snapshot()
+        text, truncated = fit_snapshot(view, transactions.room(views))
         transactions.send(views, [(KEY, text)])
         new = Checkpoint(
-            topic=whole.topic,
+            topic=merged.topic,
             topic_id=None,
             next_offset=0,
-            next_id=whole.model.next_id,
-            state=whole.state(),
+            next_id=merged.model.next_id,
+            state=merged.state(),
         )
         transactions.send(self._own.topic("state"), self._writer.records(new), 0)
         # The offsets fence an instance that has lost the lead, and show lag tools its progress.
@@ -82,32 +85,32 @@ class Lead:
         )
         self._monitor.committed(time.monotonic() - started)
         self._monitor.published(view, self._events, len(text), truncated)
-        self._events, self._snapshot_owed = [], False
+        self._events, self._snapshot_pending = [], False
         self._snapshot_after = started + snapshot_wait(len(text))
 
     def _take(self, partition: int, latest: Checkpoint | StateError | None) -> None:
         if isinstance(latest, StateError):
             raise latest
         if latest:
-            self._whole.take(partition, latest.state, latest.next_offset)
-            self._whole.topic = latest.topic
+            self._view.take(partition, latest.state, latest.next_offset)
+            self._view.topic = latest.topic
         else:
-            self._whole.take(partition, b"", 0)
+            self._view.take(partition, b"", 0)
 
-    def _restore(self, settings: Settings, reader: Reader) -> Whole:
+    def _restore(self, settings: Settings, reader: Reader) -> MergedView:
         """The view is derived, so a lost checkpoint needs no operator: it only costs the ids."""
         reader.committed(self._own.input_topic, [0])  # waits for the last leader's transaction
         cause = "the checkpoint is missing"
         try:
             if saved := checkpoint.read(0, reader.checkpoints(self._own.topic("state"), [0])[0]):
                 self._writer = Writer(0, saved.state)
-                return Whole.restore(settings, saved.state)
+                return MergedView.restore(settings, saved.state)
         except StateError as error:
             cause = str(error)
         events = list(messages(reader.everything(self._own.topic("events")), Event))
         views = messages(reader.everything(self._own.topic("snapshots")), Merged)
-        told = read_published(events, views)[None]
-        if told.next_id:
+        known = read_published(events, views)[None]
+        if known.next_id:
             log.warning("The merged view starts again with new ids, since %s", cause)
-        self._events = [farewell(event) for event in told.alive.values()]
-        return Whole(settings, first_id=told.next_id)
+        self._events = [expiry_event(event) for event in known.alive.values()]
+        return MergedView(settings, first_id=known.next_id)

@@ -1,4 +1,4 @@
-"""Messages cut down to what their topic takes, so that none can make a commit fail for ever."""
+"""Cuts messages down to their topic's size limit, so that none can make a commit fail for ever."""
 
 from collections.abc import Iterator
 from typing import TypeVar
@@ -12,14 +12,14 @@ from shoal.formats.records import StoredRecord
 from shoal.kafka.transactions import Headers
 from shoal.pipeline import DeadLetter
 
-Picture = TypeVar("Picture", Snapshot, Merged)
+AnySnapshot = TypeVar("AnySnapshot", Snapshot, Merged)
 
-_PER_HEADER = 10  # two lengths
+_PER_HEADER = 10  # Kafka stores the lengths of the name and the value.
 _LONGEST_DETAIL = 1000
 
 
-def fit_snapshot(snapshot: Picture, room: int) -> tuple[bytes, bool]:
-    """The JSON, and whether it is truncated. What goes, goes from the lightest cluster first."""
+def fit_snapshot(snapshot: AnySnapshot, room: int) -> tuple[bytes, bool]:
+    """Return the JSON, and whether it was truncated. The lightest clusters are cut first."""
     whole = snapshot.to_json()
     if len(whole) <= room:
         return whole, False
@@ -29,8 +29,8 @@ def fit_snapshot(snapshot: Picture, room: int) -> tuple[bytes, bool]:
     return text, True
 
 
-def _smaller(snapshot: Picture, room: int) -> Iterator[Picture]:
-    """Without centres, then without examples, then without names, then without clusters."""
+def _smaller(snapshot: AnySnapshot, room: int) -> Iterator[AnySnapshot]:
+    """Ever smaller versions: without centres, then examples, feature names and clusters."""
     clusters = list(snapshot.clusters)
     excess = len(snapshot.to_json()) - room
     for field, nothing in (("center", None), ("examples", list[Example]())):
@@ -52,7 +52,7 @@ def fit_event(event: Event, room: int) -> bytes:
 
 
 def fit_assignment(key: bytes | None, text: bytes, room: int) -> tuple[bytes | None, bytes]:
-    """The kept fields go first, then the key. The offset still leads to both."""
+    """Drop the kept fields, and then the key. Both can be looked up by the offset."""
     if len(key or b"") + len(text) > room:
         text = replace(Assignment.from_json(text), fields={}).to_json()
     return (key if len(key or b"") + len(text) <= room else None), text

@@ -12,18 +12,18 @@ from shoal.config import Settings
 from shoal.errors import StateError
 from shoal.formats.messages import Event, Member, Merged, MergedCluster
 from shoal.formats.shape import Shape
-from shoal.pipeline.merging.parts import (
-    Part,
-    Pulse,
-    Standing,
+from shoal.pipeline.merging.partitions import (
+    Activity,
+    PartitionModel,
+    PartitionStatus,
     commonest_shape,
     in_shape,
-    next_pulses,
-    read_part,
+    next_activity,
+    read_partition,
 )
 
-_LEAST_PATIENCE = 120.0  # seconds
-_PATIENT_INTERVALS = 10
+_MIN_GRACE_SECONDS = 120.0
+_GRACE_INTERVALS = 10
 
 
 class _Saved(msgspec.Struct):
@@ -32,14 +32,14 @@ class _Saved(msgspec.Struct):
     model: bytes
     shape: Shape | None
     members: Members
-    pulses: dict[int, Pulse]
+    pulses: dict[int, Activity]
     examples: dict[int, list[Example]]
 
 
-class Whole:
+class MergedView:
     """Call `take` for each partition that has changed, then `merge`.
 
-    `standings` says what became of each partition in the last round.
+    `statuses` says what became of each partition in the last round.
     """
 
     def __init__(self, settings: Settings, *, first_id: int = 0) -> None:
@@ -47,13 +47,13 @@ class Whole:
         self.model = Merger()
         self.model.start_ids_at(first_id)
         self.shape: Shape | None = None
-        self.standings: dict[int, Standing] = {}
+        self.statuses: dict[int, PartitionStatus] = {}
         interval = settings.output.interval.total_seconds()
-        self._patience = max(_LEAST_PATIENCE, _PATIENT_INTERVALS * interval)
-        self._parts: dict[int, Part] = {}
+        self._grace = max(_MIN_GRACE_SECONDS, _GRACE_INTERVALS * interval)
+        self._parts: dict[int, PartitionModel] = {}
         self._offsets: dict[int, int] = {}
-        self._pulses: dict[int, Pulse] = {}
-        self._examples: dict[int, list[Example]] = {}  # by cluster, for its farewell
+        self._activity: dict[int, Activity] = {}
+        self._examples: dict[int, list[Example]] = {}  # by cluster id, kept for its last event
 
     @classmethod
     def restore(cls, settings: Settings, state: bytes) -> Self:
@@ -62,20 +62,20 @@ class Whole:
             saved = msgspec.msgpack.decode(state, type=_Saved)
         except (ValueError, RecursionError) as error:
             raise StateError(f"the state is corrupt: {error}") from None
-        whole = cls(settings)
-        whole.model = Merger.from_bytes(saved.model)
-        whole.model.members, whole.shape = saved.members, saved.shape
-        whole._pulses, whole._examples = saved.pulses, saved.examples
-        return whole
+        merged = cls(settings)
+        merged.model = Merger.from_bytes(saved.model)
+        merged.model.members, merged.shape = saved.members, saved.shape
+        merged._activity, merged._examples = saved.pulses, saved.examples
+        return merged
 
     def state(self) -> bytes:
         model = self.model
-        saved = _Saved(model.to_bytes(), self.shape, model.members, self._pulses, self._examples)
+        saved = _Saved(model.to_bytes(), self.shape, model.members, self._activity, self._examples)
         return msgspec.msgpack.encode(saved)
 
     def take(self, partition: int, state: bytes, next_offset: int) -> None:
         """Raises `StateError`, and keeps what it had of that partition."""
-        if part := read_part(state):
+        if part := read_partition(state):
             self._parts[partition] = part
         else:
             self._parts.pop(partition, None)
@@ -83,63 +83,63 @@ class Whole:
 
     def merge(self, now: float) -> list[Event]:
         """One round. `now` is in seconds, and only tells how long a partition has been silent."""
-        self._pulses = next_pulses(self._pulses, self._parts, now, self._patience)
-        heard = {p: part for p, part in self._parts.items() if self._pulses[p].remaining}
-        changes = self._adopt(commonest_shape(heard.values(), self.shape))
-        self.standings = dict.fromkeys(self._offsets, "empty")
+        self._activity = next_activity(self._activity, self._parts, now, self._grace)
+        active = {p: part for p, part in self._parts.items() if self._activity[p].remaining}
+        changes = self._switch_shape(commonest_shape(active.values(), self.shape))
+        self.statuses = dict.fromkeys(self._offsets, "empty")
         summaries = {}
         for p, part in self._parts.items():
-            remaining = self._pulses[p].remaining
-            self.standings[p] = "merged" if remaining == 1 else "silent"
+            remaining = self._activity[p].remaining
+            self.statuses[p] = "merged" if remaining == 1 else "silent"
             if remaining and self.shape:
                 if summary := in_shape(part, self.shape):
                     summaries[p] = summary.times(remaining)
                 else:
-                    self.standings[p] = "other_shape"
+                    self.statuses[p] = "other_shape"
         changes += self.model.merge(summaries)
         events = [self._event(change) for change in changes]
         clusters = self.model.snapshot().clusters
-        self._examples = {cluster.id: self._records(cluster) for cluster in clusters}
+        self._examples = {cluster.id: self._example_records(cluster) for cluster in clusters}
         return events
 
     def snapshot(self) -> Merged:
-        """As of the last round."""
-        picture, shape = self.model.snapshot(), self.shape
+        """The merged view as of the last round."""
+        summary, shape = self.model.snapshot(), self.shape
         members = defaultdict(list)
         for partition, ids in sorted(self.model.members.items()):
             for id, merged in ids.items():
                 members[merged].append(Member(partition, id))
-        clusters = [replace(each, examples=self._examples[each.id]) for each in picture.clusters]
+        clusters = [replace(each, examples=self._examples[each.id]) for each in summary.clusters]
         return Merged(
             topic=self.topic,
             next_offsets={
                 p: self._offsets[p]
-                for p, standing in sorted(self.standings.items())
-                if standing != "other_shape"
+                for p, status in sorted(self.statuses.items())
+                if status != "other_shape"
             },
             timestamp=self._time(),
-            vectors=picture.vectors,
+            vectors=summary.vectors,
             dimensions=shape.dimensions if shape else None,
             features=list(shape.fields) if shape and shape.fields else None,
-            scales=picture.scales,
-            noise_share=picture.noise_share,
+            scales=summary.scales,
+            noise_share=summary.noise_share,
             clusters=[MergedCluster(**asdict(each), members=members[each.id]) for each in clusters],
         )
 
-    def _adopt(self, shape: Shape | None) -> list[Change]:
+    def _switch_shape(self, shape: Shape | None) -> list[Change]:
         """Clusters do not carry over to other features, and their ids are not used again."""
         if shape == self.shape:
             return []
-        farewells, next_id = self.model.merge({}), self.model.next_id
+        expiry_events, next_id = self.model.merge({}), self.model.next_id
         self.shape, self.model = shape, Merger()
         self.model.start_ids_at(next_id)
-        return farewells
+        return expiry_events
 
     def _time(self) -> float | None:
         times = (part.time for part in self._parts.values() if part.time is not None)
         return max(times, default=None)
 
-    def _records(self, cluster: Cluster) -> list[Example]:
+    def _example_records(self, cluster: Cluster) -> list[Example]:
         places = (divmod(example.offset, MOST_PARTS) for example in cluster.examples)
         return [
             replace(self._parts[p].examples[row], partition=p)
@@ -148,8 +148,10 @@ class Whole:
         ]
 
     def _event(self, change: Change) -> Event:
-        cluster, goes = change.cluster, change.kind in ("merged", "expired")
-        examples = self._examples.get(cluster.id, []) if goes else self._records(cluster)
+        cluster, is_leaving = change.cluster, change.kind in ("merged", "expired")
+        examples = (
+            self._examples.get(cluster.id, []) if is_leaving else self._example_records(cluster)
+        )
         cluster = replace(cluster, examples=examples)
         return Event.about(
             cluster, change.kind, change.other, topic=self.topic, timestamp=self._time()

@@ -17,33 +17,33 @@ from shoal.kafka.embedded import embedded_broker
 from shoal.kafka.follow import Follower
 from shoal.kafka.sender import Sender
 from shoal.kafka.worker import Worker
-from shoal.view.board import Board, Update
 from shoal.view.server import serve_view
+from shoal.view.store import SnapshotStore, Update
 
 TOPIC = "demo-orders"
 
-_KEY = b"shop"  # one key keeps the stream in one partition, and this one in the first
+_KEY = b"shop"  # One key keeps the stream in one partition. This one hashes to the first.
 _PARTITION = "0"
-_MOST_UNREAD = 10_000  # the embedded broker keeps only about three times as many
-_LOADING_SECONDS = 2.0  # loading cached code is quicker than this, and compiling is slower
+_MOST_UNREAD = 10_000  # The embedded broker keeps only about three times as many records.
+_LOADING_SECONDS = 2.0  # Loading cached code is quicker than this, and compiling is slower.
 
 
-def play(seconds: int | None) -> None:
+def run_demo(seconds: int | None) -> None:
     _compile()
-    board = Board()
+    store = SnapshotStore()
     topics = [TOPIC, *map(_settings("").topic, get_args(OutputTopic))]
     with embedded_broker(topics) as servers:
         settings = _settings(servers)
         with (
-            _working(settings) as worker,
+            _running_worker(settings) as worker,
             Follower(settings, "snapshots", ["events"]) as follower,
-            serve_view(board, TOPIC, "127.0.0.1", 0) as address,
+            serve_view(store, TOPIC, "127.0.0.1", 0) as address,
         ):
             heading = f"Made-up orders, clustered live. The view is at {address}"
             if not has_screen():
                 print(heading, flush=True)
-            news = _stream(Sender(settings), seconds, worker, board, feed(board, follower))
-            show(board, news, heading, lambda source: source == _PARTITION)
+            updates = _stream(Sender(settings), seconds, worker, store, feed(store, follower))
+            show(store, updates, heading, lambda source: source == _PARTITION)
 
 
 def send_only(servers: str, seconds: int | None) -> None:
@@ -80,8 +80,8 @@ def _compile() -> None:
 
 
 @contextmanager
-def _working(settings: Settings) -> Iterator[Future[None]]:
-    """The worker in a thread. An error that ends it early is raised on the way out."""
+def _running_worker(settings: Settings) -> Iterator[Future[None]]:
+    """Run the worker in a thread. An error that ends it early is raised on exit."""
     worker = Worker(settings)
     with ThreadPoolExecutor(1, "worker") as thread:
         running = thread.submit(worker.run)
@@ -96,35 +96,35 @@ def _stream(
     sender: Sender,
     seconds: int | None,
     worker: Future[None],
-    board: Board,
-    news: Iterator[list[Update]],
+    store: SnapshotStore,
+    updates: Iterator[list[Update]],
 ) -> Iterator[list[Update]]:
-    """Send the orders, and pass on the news until the last order shows in a snapshot."""
+    """Send the orders, and pass on the updates until the last order shows in a snapshot."""
     sent = 0
 
     def unread() -> int:
-        last = board.snapshots().get(_PARTITION)
+        last = store.snapshots().get(_PARTITION)
         return sent - (last.vectors if last else 0)
 
-    def news_until(most_unread: int) -> Iterator[list[Update]]:
-        yield next(news)
+    def updates_until(most_unread: int) -> Iterator[list[Update]]:
+        yield next(updates)
         while unread() > most_unread and not worker.done():
-            yield next(news)
+            yield next(updates)
 
-    yield next(news)  # the feed catches up first, or it would pass over the first events
+    yield next(updates)  # The feed must catch up first, or it would skip the first events.
     for records in _paced(seconds):
         if worker.done():
             return
         for record in records:
             sender.send(record, _KEY)
         sent += len(records)
-        yield from news_until(_MOST_UNREAD)
+        yield from updates_until(_MOST_UNREAD)
     sender.finish()
-    yield from news_until(0)
+    yield from updates_until(0)
 
 
 def _paced(seconds: int | None) -> Iterator[list[bytes]]:
-    """After a delay the story goes on from where it was, and does not rush."""
+    """Yield each tick in real time. After a delay, it does not speed up to catch up."""
     for records in islice(orders.ticks(), seconds and round(seconds / orders.TICK_SECONDS)):
         due = time.monotonic() + orders.TICK_SECONDS
         yield records
