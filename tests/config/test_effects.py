@@ -45,6 +45,7 @@ def weight(result):
 # key: (value, other settings, input, what holds with the value and not without it)
 IN_THE_PIPELINE = {
     "input.format": ("float64", [], list(map(bytes, ROWS)), lambda r: r.vectors == 1500),
+    "input.where.x": ("1", [], [*OBJECTS, {"x": 1, "y": 2}], lambda r: r.vectors == 1),
     "input.vector": ("b", [], [{"a": [1], "b": [2, 3]}], lambda r: r.snapshot.dimensions == 2),
     "input.fields": ("y,x", [], OBJECTS, lambda r: r.snapshot.features == ["y", "x"]),
     "input.dimensions": ("1", [], [[1], *ARRAYS], lambda r: r.vectors == 1),
@@ -110,7 +111,7 @@ def give(request, tmp_path, monkeypatch):
             file.write_text("".join(f"{key}: {json.dumps(v)}\n" for key, v in values.items()))
             return file, []
         for key, value in values.items():
-            *sections, rest = key.split(".", 2 if key.startswith("input.registry") else 1)
+            *sections, rest = key.split(".", 1 if key.startswith("kafka") else 2)
             name = "__".join([*sections, rest.replace(".", "_")])
             monkeypatch.setenv(f"SHOAL_{name.upper()}", str(value))
         return None, []
@@ -119,7 +120,8 @@ def give(request, tmp_path, monkeypatch):
 
 
 def test_no_setting_is_left_untested():
-    assert IN_THE_PIPELINE.keys() | ELSEWHERE == dict(describe_settings()).keys()
+    sections = {".".join(key.split(".")[:2]) for key in IN_THE_PIPELINE}
+    assert sections | ELSEWHERE == dict(describe_settings()).keys()
 
 
 @pytest.mark.parametrize("key", IN_THE_PIPELINE)

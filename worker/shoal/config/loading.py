@@ -16,7 +16,7 @@ from shoal.config.yaml_file import FEATURES, Value, parse_yaml, printable_key, r
 from shoal.errors import SettingsError
 
 _CLIENT_SECTIONS = ("kafka", "input.registry")
-_FIELD_SECTIONS = (FEATURES,)  # their keys are names from the user's records
+_FIELD_SECTIONS = (FEATURES, "input.where")  # their keys are names from the user's records
 
 
 def load_settings(file: Path | None = None, overrides: Sequence[str] = ()) -> Settings:

@@ -4,9 +4,15 @@ import re
 from datetime import timedelta
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
 
-from shoal.clustering.settings import MAX_DIMENSIONS, ClusteringSettings, Section, parse_duration
+from shoal.clustering.settings import (
+    MAX_DIMENSIONS,
+    ClusteringSettings,
+    Feature,
+    Section,
+    parse_duration,
+)
 from shoal.config.clients import KafkaOptions, RegistryOptions
 from shoal.errors import SettingsError
 
@@ -52,12 +58,18 @@ FieldPaths = Annotated[
     BeforeValidator(split_commas),
     AfterValidator(_check_distinct),
 ]
+Choices = Annotated[list[str], Field(min_length=1), BeforeValidator(split_commas)]
 
 
 class InputSettings(Section):
     topic: TopicName | None = Field(None, description="The topic to read.")
     format: Literal["json", "float32", "float64", "avro", "protobuf"] = Field(
         "json", description="How a record's value is encoded."
+    )
+    where: dict[FieldPath, Choices] = Field(
+        {},
+        description="By dotted path, the value or values that a record must have. "
+        "Other records are skipped and counted.",
     )
     vector: FieldPath | None = Field(
         None, description="Dotted path of the array of numbers. Inferred when absent."
@@ -81,10 +93,25 @@ class InputSettings(Section):
         {}, repr=False, description="Passed to the Schema Registry client. `url` is required."
     )
 
+    _features: dict[str, Feature] = PrivateAttr({})
+
+    @property
+    def features(self) -> dict[str, Feature]:
+        """`clustering.features`, which also decides which fields are read, and how."""
+        return self._features
+
+    def with_features(self, features: dict[str, Feature]) -> Self:
+        copy = self.model_copy()
+        copy._features = features
+        return copy
+
     @property
     def extras(self) -> tuple[str, ...]:
-        """The paths that are read beside the vector."""
-        return (*self.keep, self.time) if self.time else tuple(self.keep)
+        """The paths that are read beside the numbers."""
+        categories = [name for name, each in self.features.items() if each.kind == "category"]
+        time = [self.time] if self.time else []
+        named = [name for name in categories if not name.isdecimal()]
+        return tuple(dict.fromkeys([*self.keep, *time, *self.where, *named]))
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -95,7 +122,7 @@ class InputSettings(Section):
         if self.fields and self.dimensions not in (None, len(self.fields)):
             raise ValueError(f"input.dimensions: input.fields names {len(self.fields)} fields")
         if self.format in ("float32", "float64"):
-            for key in ("vector", "fields", "time", "keep", "registry"):
+            for key in ("where", "vector", "fields", "time", "keep", "registry"):
                 if getattr(self, key):
                     raise ValueError(f"input.{key}: does not apply to {self.format} records")
         elif (self.format != "json" or self.registry) and "url" not in self.registry:
@@ -162,6 +189,11 @@ class Settings(Section):
 
     def topic(self, which: OutputTopic) -> str:
         return getattr(self.topics, which) or f"{self.group}.{which.replace('_', '-')}"
+
+    @model_validator(mode="after")
+    def _share_features(self) -> Self:
+        vars(self)["input"] = self.input.with_features(self.clustering.features)
+        return self
 
     @model_validator(mode="after")
     def _check_topics(self) -> Self:

@@ -1,18 +1,27 @@
 """The vectors of a batch of records, screened so that the clusterer will take every one."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shoal.clustering.rows import all_fit
 from shoal.clustering.settings import MAX_MAGNITUDE
+from shoal.config import InputSettings
 from shoal.formats.records import BadRecordError
-from shoal.formats.shape import Shape
+from shoal.formats.selection import matches
+from shoal.formats.shape import Shape, columns_of_kind
+from shoal.formats.times import event_time
+from shoal.formats.values import category
 
 Rejects = dict[int, BadRecordError]
+
+
+class Column(Protocol):
+    def __getitem__(self, position: int, /) -> Any: ...
 
 
 @dataclass
@@ -20,7 +29,8 @@ class Batch:
     """Row i of `vectors` and `times` came from the record at position `sources[i]`.
 
     `times` are event times, and None without `input.time`. `kept` gives the `input.keep` fields
-    of the record at a position, and `rejects` says why the others gave no vector.
+    of the record at a position. Of the records that gave no vector, `skipped` counts those that
+    `input.where` passed over, and `rejects` says what is wrong with the others.
     `categories` holds, by column, the values of each `category` field as text or None, row for
     row. That column of `vectors` holds 0.
     """
@@ -31,33 +41,85 @@ class Batch:
     times: NDArray[np.float64] | None = None
     kept: Callable[[int], dict[str, Any]] = lambda _: {}
     categories: dict[int, NDArray[np.object_]] = field(default_factory=dict)
+    skipped: int = 0
 
     def select(self, rows: NDArray[Any] | slice) -> "Batch":
-        times = None if self.times is None else self.times[rows]
-        categories = {column: values[rows] for column, values in self.categories.items()}
-        return Batch(
-            self.vectors[rows], self.sources[rows], self.rejects, times, self.kept, categories
+        return replace(
+            self,
+            vectors=self.vectors[rows],
+            sources=self.sources[rows],
+            times=None if self.times is None else self.times[rows],
+            categories={column: values[rows] for column, values in self.categories.items()},
         )
 
 
-def screen(batch: Batch, shape: Shape) -> Batch:
-    """Mask NaN in named fields as missing readings, and reject records that cannot be learned."""
+def finish(
+    batch: Batch, shape: Shape, settings: InputSettings, values_at: Callable[[str], Column]
+) -> Batch:
+    """Apply `input.where`, `keep` and `time` and the kinds of feature to raw rows, and screen them.
+
+    `values_at(path)` gives the value at a path by position. It is called often, so cache it.
+    A named `category` or `ignore` field may have anything in its column of the vectors.
+    """
+    for path, wanted in settings.where.items():
+        values = values_at(path)
+        others = [at for at in set(batch.sources.tolist()) if not matches(values[at], wanted)]
+        batch = batch.select(~np.isin(batch.sources, others))
+        batch.skipped += len(others)
+        for position in others:
+            batch.rejects.pop(position, None)
+    batch.kept = lambda position: {path: values_at(path)[position] for path in settings.keep}
+
+    for column in columns_of_kind("category", shape, settings):
+        cells = batch.vectors[:, column].tolist()
+        if shape.fields:
+            values = values_at(shape.fields[column])
+            cells = [values[position] for position in batch.sources.tolist()]
+        batch.categories[column] = np.array([category(cell) for cell in cells], object)
+    ignored = columns_of_kind("ignore", shape, settings)
+    if ignored or batch.categories:
+        batch.vectors = batch.vectors.copy()
+        batch.vectors[:, [*ignored, *batch.categories]] = 0
+    if settings.time:
+        values = values_at(settings.time)
+        batch = with_times(batch, [values[position] for position in batch.sources.tolist()])
+    return screen(batch, shape, len(ignored))
+
+
+def with_times(batch: Batch, values: Sequence[object]) -> Batch:
+    """Read one event time for each row, and reject the records whose time is unreadable."""
+    times = []
+    for source, value in zip(batch.sources.tolist(), values, strict=True):
+        try:
+            times.append(event_time(value))
+        except BadRecordError as error:
+            batch.rejects.setdefault(source, error.detached())
+            times.append(math.nan)
+    batch.times = np.array(times, np.float64)
+    return without_rejects(batch)
+
+
+def screen(batch: Batch, shape: Shape, ignored: int = 0) -> Batch:
+    """Mask unusable named fields as missing readings, and reject records that cannot be learned."""
     vectors = batch.vectors
-    if all_fit(vectors):
-        return batch
-    wild = ~(np.abs(vectors) <= min(MAX_MAGNITUDE, float(np.finfo(vectors.dtype).max)))
-    if shape.fields:
-        missing = np.isnan(vectors)
-        wild &= ~missing
-        batch.vectors = np.ma.MaskedArray(vectors, missing)
-        gaps = missing.sum(axis=1)
-        for row in np.flatnonzero(2 * gaps > shape.dimensions).tolist():
-            example = shape.fields[missing[row].argmax()]
-            detail = f"{gaps[row]} of {shape.dimensions} fields are missing, such as {example!r}"
-            batch.rejects[int(batch.sources[row])] = BadRecordError("missing_fields", detail)
-    for source in np.unique(batch.sources[wild.any(axis=1)]).tolist():
-        detail = f"a value is NaN, infinite or beyond {MAX_MAGNITUDE:g}"
-        batch.rejects[source] = BadRecordError("out_of_range", detail)
+    if all_fit(vectors) and not batch.categories:
+        return without_rejects(batch)
+    unusable = ~(np.abs(vectors) <= min(MAX_MAGNITUDE, float(np.finfo(vectors.dtype).max)))
+    if not shape.fields:
+        for source in np.unique(batch.sources[unusable.any(axis=1)]).tolist():
+            detail = f"a value is NaN, infinite or beyond {MAX_MAGNITUDE:g}"
+            batch.rejects.setdefault(source, BadRecordError("out_of_range", detail))
+        return without_rejects(batch)
+
+    if unusable.any():
+        batch.vectors = np.ma.MaskedArray(np.where(unusable, np.nan, vectors), unusable.copy())
+    for column, values in batch.categories.items():
+        unusable[:, column] = [value is None for value in values]
+    gaps, used = unusable.sum(axis=1), shape.dimensions - ignored
+    for row in np.flatnonzero(2 * gaps > used).tolist():
+        example = shape.fields[unusable[row].argmax()]
+        detail = f"{gaps[row]} of {used} fields are missing or not numbers, such as {example!r}"
+        batch.rejects.setdefault(int(batch.sources[row]), BadRecordError("missing_fields", detail))
     return without_rejects(batch)
 
 

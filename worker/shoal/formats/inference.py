@@ -16,9 +16,6 @@ from shoal.formats.paths import ROOT, leaves, lookup
 from shoal.formats.records import BadRecordError
 from shoal.formats.shape import Shape, listed
 
-SAMPLE_RECORDS = 100
-MOST_SAMPLED = 1000  # bad records included
-
 _NUMBER_TYPES = {int, float, Decimal}
 _RAREST_FIELD_SHARE = 0.1
 

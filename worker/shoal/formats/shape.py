@@ -4,7 +4,7 @@ from typing import Annotated
 
 import msgspec
 
-from shoal.clustering.settings import MAX_DIMENSIONS
+from shoal.clustering.settings import MAX_DIMENSIONS, Kind
 from shoal.config import InputSettings
 from shoal.formats.paths import ROOT
 
@@ -37,6 +37,18 @@ def configured_shape(settings: InputSettings) -> Shape | None:
     if settings.dimensions and (settings.vector or settings.format in ("float32", "float64")):
         return Shape(settings.dimensions, settings.vector or ROOT)
     return None
+
+
+def column_of(name: str, shape: Shape) -> int | None:
+    """The column that a key of `clustering.features` means, by its name or else its number."""
+    if name in shape.fields:
+        return shape.fields.index(name)
+    return int(name) if name.isdecimal() and int(name[:18]) < shape.dimensions else None
+
+
+def columns_of_kind(kind: Kind, shape: Shape, settings: InputSettings) -> list[int]:
+    names = [name for name, feature in settings.features.items() if feature.kind == kind]
+    return sorted({column for name in names if (column := column_of(name, shape)) is not None})
 
 
 def contradicting_key(shape: Shape, settings: InputSettings) -> str | None:

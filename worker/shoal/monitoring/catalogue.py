@@ -90,6 +90,7 @@ class Metrics:
             "dead_letters_total", "Records that could not be learned.", PARTITION, "reason"
         )
         self.tombstones = counter("tombstones_total", "Null values skipped.", PARTITION)
+        self.skipped = counter("skipped_total", "Records that input.where passed over.", PARTITION)
 
     def _define_model(self, question: str) -> None:
         counter, gauge = self._makers(question)

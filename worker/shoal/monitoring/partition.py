@@ -25,6 +25,7 @@ class _Pending:
     records: int = 0
     vectors: int = 0
     tombstones: int = 0
+    skipped: int = 0
     written: int = 0
     events: Counter[str] = field(default_factory=Counter)
     reasons: Counter[str] = field(default_factory=Counter)
@@ -67,6 +68,7 @@ class PartitionMonitor:
     def drained(self, outputs: Outputs) -> None:
         self._pending.vectors += outputs.vectors
         self._pending.tombstones += outputs.tombstones
+        self._pending.skipped += outputs.skipped
         if outputs.events:
             self._pending.events.update(event.type for event in outputs.events)
         if outputs.dead_letters:
@@ -111,6 +113,7 @@ class PartitionMonitor:
             (metrics.records, self._pending.records),
             (metrics.vectors, self._pending.vectors),
             (metrics.tombstones, self._pending.tombstones),
+            (metrics.skipped, self._pending.skipped),
             (metrics.checkpoint_written, self._pending.written),
             (metrics.outliers, stats.outliers - before.outliers),
             (metrics.missing_readings, stats.missing_readings - before.missing_readings),

@@ -22,3 +22,4 @@ class Outputs:
     dead_letters: list[DeadLetter] = field(default_factory=list)
     vectors: int = 0
     tombstones: int = 0
+    skipped: int = 0

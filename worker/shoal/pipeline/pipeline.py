@@ -1,7 +1,7 @@
 """One partition: records in; snapshots, events, assignments, dead letters and state out.
 
 Invariants:
-- Every record is learned, a dead letter, a tombstone, or held in the sample, which is state.
+- Every record is learned, a dead letter, a tombstone, skipped, or held in the stored sample.
 - Results depend on the records alone: not on batches, reads, or a save and restore.
 - The full sample decides the shape. `release` lets a quiet partition run ahead on a provisional
   one. If later records overturn it, the model is rebuilt from the sample, and only the records
@@ -153,7 +153,7 @@ class Pipeline:
 
     def _hold(self, sample: Sample, record: Record) -> None:
         try:
-            sample.add(record, self._decoder)
+            self._outputs.skipped += not sample.add(record, self._decoder)
         except BadRecordError as error:
             self._reject([DeadLetter(record, error.reason, error.detail)], self._outputs)
         if sample.is_full:
@@ -222,6 +222,7 @@ class Pipeline:
         elif not self._warned_of_time and batch.times is not None and np.isnan(batch.times).any():
             self._warned_of_time = True
             log.warning("partition %d: records lack the field in input.time", self.partition)
+        outputs.skipped += batch.skipped
         before = self.model.vectors
         self._learner.learn(batch, records, outputs)
         if before < _FIELDS_DUE <= self.model.vectors and (unread := self.unread_fields):

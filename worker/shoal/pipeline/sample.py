@@ -1,13 +1,13 @@
 """The first records of a partition, held back until they have settled its shape."""
 
+from contextlib import suppress
+
 import msgspec
 
 from shoal.formats.decoders import Decoder
-from shoal.formats.inference import MOST_SAMPLED, SAMPLE_RECORDS, Ballot, Inference, ballot, infer
+from shoal.formats.inference import Inference
 from shoal.formats.records import BadRecordError, Record, StoredRecord
-from shoal.formats.shape import configured_shape
-
-_MOST_BYTES = 8 << 20
+from shoal.formats.sampling import Sampler, is_enough
 
 
 class Sample(msgspec.Struct):
@@ -25,27 +25,29 @@ class Sample(msgspec.Struct):
 
     @property
     def is_full(self) -> bool:
-        is_large = len(self.records) >= MOST_SAMPLED or self.size >= _MOST_BYTES
-        return self.votes >= SAMPLE_RECORDS or (is_large and self.votes > 0)
+        return is_enough(self.votes, len(self.records), self.size)
 
-    def add(self, record: Record, decoder: Decoder) -> None:
-        """Raises `BadRecordError` for a record that is bad under any shape and need not wait."""
+    def add(self, record: Record, decoder: Decoder) -> bool:
+        """False for a record that `input.where` skips, which need not wait.
+
+        Raises `BadRecordError` for a record that is bad under any shape and need not wait either.
+        """
+        sampler = Sampler(decoder.settings)
         try:
-            ballot(decoder.parse(record.value()), decoder.settings)
-            self.votes += 1
+            sampler.add(decoder.parse(record.value()), 0)
         except BadRecordError:
             if not self.records:
                 raise
+        if sampler.skipped:
+            return False
+        self.votes += sampler.usable
         self.records.append(StoredRecord.copy_of(record))
         self.size += len(record.value()) + len(record.key() or b"")
+        return True
 
     def infer(self, decoder: Decoder) -> Inference:
-        if shape := configured_shape(decoder.settings):  # the settings have changed since a restart
-            return Inference(shape, {})
-        ballots: list[Ballot] = []
+        sampler = Sampler(decoder.settings)
         for record in self.records:
-            try:
-                ballots.append(ballot(decoder.parse(record.payload or b""), decoder.settings))
-            except BadRecordError:
-                continue
-        return infer(ballots, decoder.settings)
+            with suppress(BadRecordError):
+                sampler.add(decoder.parse(record.payload or b""), 0)
+        return sampler.infer()

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal.config import InputSettings
-from shoal.formats.batch import Batch, Rejects, screen, without_rejects, wrong_dimensions
+from shoal.formats.batch import Batch, Rejects, finish, wrong_dimensions
 from shoal.formats.paths import lookup
 from shoal.formats.records import BadRecordError
+from shoal.formats.selection import is_selected
 from shoal.formats.shape import Shape
-from shoal.formats.times import event_time
 
 _NUMBERS = list[float]
 
@@ -41,29 +41,37 @@ class Decoder(ABC):
         self, values: Sequence[bytes], shape: Shape, rows: list[Any], documents: list[Any]
     ) -> Batch:
         """Read the records whose row a shortcut has left None, and make a batch of them all."""
-        rejects: Rejects = {}
+        settings, rejects, skipped = self.settings, Rejects(), []
         read = _fields_reader(shape) if shape.fields else _array_reader(shape)
-        needs_documents = bool(self.settings.extras)
+        needs_documents = bool(settings.extras or settings.features)
         for position in [] if all(rows) else [at for at, row in enumerate(rows) if row is None]:
+            rows[position] = b""
             try:
                 document = self.parse(values[position])
+                if settings.where and not is_selected(document, settings):
+                    skipped.append(position)
+                    continue
                 rows[position] = read(document)
             except BadRecordError as error:
                 rejects[position] = error.detached()
-                rows[position] = b""
             else:
                 documents[position] = document if needs_documents else None
 
         sources = np.arange(len(rows))
-        sources = np.delete(sources, list(rejects)) if rejects else sources
-        vectors = _joined(rows, len(sources), shape.dimensions)
-        batch = Batch(vectors, sources, rejects, kept=lambda at: self._kept(documents[at]))
-        if path := self.settings.time:
-            batch = with_times(batch, [lookup(documents[at], path) for at in sources.tolist()])
-        return screen(batch, shape)
+        sources = np.delete(sources, [*rejects, *skipped]) if rejects or skipped else sources
+        batch = Batch(_joined(rows, len(sources), shape.dimensions), sources, rejects)
+        batch.skipped = len(skipped)
+        return finish(batch, shape, settings, lambda path: _Column(documents, path))
 
-    def _kept(self, document: Any) -> dict[str, Any]:
-        return {path: lookup(document, path) for path in self.settings.keep}
+
+class _Column:
+    """The value at a path in each document, looked up only when it is asked for."""
+
+    def __init__(self, documents: list[Any], path: str) -> None:
+        self._documents, self._path = documents, path
+
+    def __getitem__(self, position: int) -> Any:
+        return lookup(self._documents[position], self._path)
 
 
 def _joined(rows: list[Any], count: int, dimensions: int) -> NDArray[np.floating[Any]]:
@@ -78,19 +86,6 @@ def _joined(rows: list[Any], count: int, dimensions: int) -> NDArray[np.floating
 
 def _widened(row: bytes) -> bytes:
     return np.frombuffer(row, "<f4").astype("<f8").tobytes()
-
-
-def with_times(batch: Batch, values: Sequence[object]) -> Batch:
-    """Read one event time for each row, and reject the records whose time is unreadable."""
-    times = []
-    for source, value in zip(batch.sources.tolist(), values, strict=True):
-        try:
-            times.append(event_time(value))
-        except BadRecordError as error:
-            batch.rejects.setdefault(source, error.detached())
-            times.append(math.nan)
-    batch.times = np.array(times, np.float64)
-    return without_rejects(batch)
 
 
 def _array_reader(shape: Shape) -> Callable[[Any], bytes]:

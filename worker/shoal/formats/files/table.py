@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal.config import InputSettings
-from shoal.formats.batch import Batch, Rejects, screen, without_rejects
-from shoal.formats.decoders.base import with_times
+from shoal.formats.batch import Batch, Rejects, finish
 from shoal.formats.files.block import Block
 from shoal.formats.paths import lookup
 from shoal.formats.shape import Shape
@@ -52,12 +51,8 @@ class TableBlock(Block):
         vectors = self._vectors(shape, rejects) if are_columns else None
         if vectors is None:
             return super().decode(shape, settings)
-        values_at = cache(self._values_at)
         batch = Batch(vectors, np.arange(len(self)), rejects)
-        batch.kept = lambda position: {path: values_at(path)[position] for path in settings.keep}
-        if settings.time:
-            return screen(with_times(batch, values_at(settings.time)), shape)
-        return screen(without_rejects(batch), shape)
+        return finish(batch, shape, settings, cache(self._values_at))
 
     def _values_at(self, path: str) -> list[Any]:
         name = path if path in self._columns else path.partition(".")[0]

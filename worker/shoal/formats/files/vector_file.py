@@ -1,24 +1,17 @@
 """A file's rows as vectors, in the shape that the worker would infer from the same rows."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from shoal.config import InputSettings
 from shoal.errors import InputError
 from shoal.formats.batch import Batch
 from shoal.formats.files.block import Block, Rows
-from shoal.formats.inference import (
-    MOST_SAMPLED,
-    SAMPLE_RECORDS,
-    Ballot,
-    Inference,
-    ballot,
-    infer,
-)
+from shoal.formats.inference import Inference
 from shoal.formats.paths import leaves, lookup
 from shoal.formats.records import BadRecordError
-from shoal.formats.shape import configured_shape, listed
+from shoal.formats.sampling import MOST_SAMPLED, SAMPLE_RECORDS, Sampler
+from shoal.formats.shape import listed
 
 _SPREADSHEET_2000, _SPREADSHEET_2050 = 36_526, 54_789
 
@@ -42,39 +35,34 @@ class VectorFile:
                 yield block, block.decode(self.shape, self._settings), done
 
     def _infer(self) -> Inference:
-        settings, shape = self._settings, configured_shape(self._settings)
-        ballots: list[Ballot] = []
-        problem = ""
-        for place, document in islice(self._documents(), MOST_SAMPLED):
+        sampler, problem = Sampler(self._settings), ""
+        for place, document in self._documents():
             try:
-                if isinstance(document, BadRecordError):
-                    raise document
-                self.sample.append(document)
-                ballots.append(Ballot({}, {}, {}) if shape else ballot(document, settings))
+                sampler.add(document, len(repr(document)))
             except BadRecordError as error:
                 problem = problem or f"{place}: {error.detail}"
-            if len(ballots) == SAMPLE_RECORDS:
+            if sampler.is_full:
                 break
+        self.sample = sampler.documents
+        if sampler.skipped and not self.sample:
+            raise InputError("input.where: no row matches")
         present = list(dict.fromkeys(path for row in self.sample for path, _ in leaves(row)))
         self._check_paths(present)
         self._check_times()
-        if not ballots:
+        if not sampler.usable:
             raise InputError(f"no row gives a vector; {problem}" if problem else "has no rows")
-        if shape:
-            unused = [path for path in present if path not in {*shape.fields, shape.vector}]
-            return Inference(shape, dict.fromkeys(filter(None, unused), "not asked for"))
         try:
-            return infer(ballots, settings)
+            return sampler.infer()
         except BadRecordError as error:
             raise InputError(error.detail) from None
 
     def _documents(self) -> Iterator[tuple[str, Any]]:
         for block, _ in self._rows.blocks():
             start = 0
-            for limit in (SAMPLE_RECORDS, MOST_SAMPLED):
+            for limit in (SAMPLE_RECORDS, MOST_SAMPLED, len(block)):
                 for position, document in enumerate(block.documents(limit)[start:], start):
                     yield block.place(position), document
-                start = limit
+                start = max(start, limit)
 
     def _check_paths(self, present: list[str]) -> None:
         """A misspelt name would otherwise pass for a reading that is always missing."""
