@@ -17,29 +17,6 @@ CLEAN = "größe,rpm\n" + BODY
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read_file(content, options=FileOptions(), name="rows", **settings):  # noqa: B008
-        """The shape, the vectors, and the place and reason of each bad row."""
-        path = tmp_path / name
-        if isinstance(content, pa.Table):
-            pq.write_table(content, path)
-        elif isinstance(content, np.ndarray):
-            with path.open("wb") as file:
-                np.save(file, content)
-        else:
-            path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        vectors, bad = [], []
-        with open_rows(path, options) as rows:
-            file = VectorFile(rows, InputSettings(**settings))
-            for block, batch, _ in file.batches():
-                vectors += batch.vectors.tolist()
-                bad += [(block.place(at), e.reason) for at, e in sorted(batch.rejects.items())]
-        return file.shape, vectors, bad
-
-    return read_file
-
-
 @pytest.mark.parametrize(
     "saved",
     [
@@ -115,7 +92,7 @@ def test_options_settle_what_the_file_leaves_open(read):
         ("a\tb\n1,234\t5\n", "line 2: 1,234 may.*--decimal"),
         ("x\n1,5\n2,25\n", "line 2: 1,5 may be one number or two"),
         ("a,b\n1,5,2,5\n1,25,2,75\n", "line 1 has 2 names, but most rows have 4 cells"),
-        (" 1.5   2\n12.5   3\n 3.5  14\n", "lined up with spaces"),
+        ("a,b", "has no rows"),
         pytest.param("1," * 20_000, "at most 16384", id="wide"),
         (CLEAN.encode("utf-16"), "--encoding utf-16"),
         (CLEAN.encode("cp1252"), "not UTF-8"),
@@ -148,7 +125,7 @@ def test_a_spreadsheets_day_numbers_are_not_read_as_seconds(read):
 def test_bad_rows_are_reported_with_their_lines_however_far_down(read):
     good = "a,1.5,2.5,3.5\n" * 40_000
     tail = '"two\nlines",1,2,3\n\nb,1\nc,1,oops,3\nd,1,NA,3\ne,,,3\nf,1,2,inf\ng,1,2,3,4\n'
-    _, vectors, bad = read("Title\n\nname,x,y,z\n" + (good + tail) * 3 + "Total,9,9,9\n")
+    _, vectors, bad = read("Title\n\nname,x,y,z\n" + (good + tail) * 3 + "Total,180000,9,9\n")
     reasons = {4: "malformed", 5: "not_a_number", 7: "missing_fields"}
     expected = [
         (f"line {40_003 + 40_009 * part + line}", reason)

@@ -69,7 +69,7 @@ def _rows_of(path: Path, options: FileOptions) -> Rows:
         return parquet_rows(path)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
         raise InputError("is a workbook or an archive; save the data as CSV, or unpack it")
-    if b"\0" in start:
+    if 10 * start.count(b"\0") > len(start):  # A logger's text may hold a stray one.
         raise InputError("is not UTF-8 text; if it is UTF-16, pass --encoding utf-16")
     if is_json(start):
         return json_rows(path)

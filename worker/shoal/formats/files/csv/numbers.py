@@ -11,20 +11,29 @@ from numpy.typing import NDArray
 
 from shoal.errors import InputError
 
-MISSING = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none")
+MISSING = ("", "-", "--", ".", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n")
 
 _SPACES = " \u00a0\u202f'\u2019"
 _MINUS = "\u2212"
 _CURRENCIES = "$€£¥"
 _PLAIN = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _NUMBER_LIKE = re.compile(
-    rf"[(+\-{_MINUS}]?[{_CURRENCIES}]?[.,]?\d[\d.,{_SPACES}]*([eE][+-]?\d+)?[%{_CURRENCIES}]?[)-]?"
+    rf"[(+\-{_MINUS}]?[{_CURRENCIES}]? ?[.,]?\d++([.,{_SPACES}]\d{{3}}(?!\d))*+(\.\d*+|,\d++)?"
+    rf"([eEdD][+-]?\d+)?[{_SPACES}]?[%{_CURRENCIES}]?[)-]?"
 )
+_ARRAY_START = re.compile(r"[\[{(]\s*[+-]?\.?\d")
 _EITHER_WAY = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")
 
 
 def looks_numeric(cell: str) -> bool:
     return _NUMBER_LIKE.fullmatch(cell) is not None
+
+
+def is_data(cell: str) -> bool:
+    """Whether the cell is a number or an array of them."""
+    return looks_numeric(cell) or (
+        cell.endswith(("]", "}", ")")) and bool(_ARRAY_START.match(cell))
+    )
 
 
 def decimal_mark(cells: Iterable[tuple[int, str]], delimiter: str) -> str:
