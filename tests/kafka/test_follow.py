@@ -54,7 +54,7 @@ def test_it_returns_committed_messages_and_passes_over_the_rest(broker, name, ca
 def test_an_optional_topic_is_not_created_and_is_picked_up_when_it_appears(
     broker, name, monkeypatch
 ):
-    monkeypatch.setattr("shoal.kafka.follow._LOOK_AGAIN_AFTER", 0.2)
+    monkeypatch.setattr("shoal.kafka.follow._REFRESH_SECONDS", 0.2)
     with follow(broker, name) as follower:
         assert backlog(follower) == []
         create_topic(broker, f"{name}.events")  # fails if it exists

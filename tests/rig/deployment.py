@@ -71,9 +71,9 @@ class Deployment:
     def partitions(self):
         return range(partition_count(self.broker, self.topic))
 
-    def launch(self, *arguments, trap=None):
+    def launch(self, *arguments, trap=None, release=None):
         options = [f"--set={assignment}" for assignment in self._assignments()]
-        self.processes.append(Shoal([*arguments, *options], next(self._files), trap))
+        self.processes.append(Shoal([*arguments, *options], next(self._files), trap, release))
         return self.processes[-1]
 
     def start(self):
@@ -85,9 +85,9 @@ class Deployment:
             trap.armed.touch()
         return self.launch("run", trap=trap)
 
-    def command(self, *arguments, exit_code=0):
+    def command(self, *arguments, exit_code=0, release=None):
         """Run it to its end, and return what it printed."""
-        process = self.launch(*arguments)
+        process = self.launch(*arguments, release=release)
         assert process.wait() == exit_code, process.output
         return process.output
 

@@ -11,16 +11,19 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from shoal.cli import main
 from tests.broker.topics import wait_until
+from tests.rig.releases import environment
 from tests.rig.traps import set_trap
 
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["tests.rig.warm"])
 
 
-def _enter(arguments, log, trap):
+def _enter(arguments, log, trap, variables):
     with log.open("ab") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
+    if variables:
+        os.execve(sys.executable, [sys.executable, "-m", "shoal", *arguments], variables)
     if trap:
         set_trap(trap)
     sys.argv = ["shoal", *arguments]
@@ -38,11 +41,14 @@ def fetch(port, path):
 
 
 class Shoal:
-    def __init__(self, arguments, log, trap=None):
+    """`release` names an earlier release to run in place of this one."""
+
+    def __init__(self, arguments, log, trap=None, release=None):
         log.touch()
         self.trap = trap
         self._log = log
-        self._process = _context.Process(target=_enter, args=(arguments, log, trap), daemon=True)
+        options = arguments, log, trap, release and environment(release)
+        self._process = _context.Process(target=_enter, args=options, daemon=True)
         self._process.start()
 
     @property

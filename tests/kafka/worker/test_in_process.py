@@ -6,7 +6,6 @@ from contextlib import contextmanager
 
 from shoal.errors import RegistryUnavailableError
 from shoal.kafka.worker import Worker
-from shoal.kafka.worker.partition import snapshot_wait
 from shoal.monitoring.health import serve
 from shoal.pipeline import Pipeline
 from tests.broker.topics import wait_until
@@ -65,7 +64,3 @@ def test_a_registry_outage_pauses_one_partition_and_loses_nothing(deploy, monkey
         outage.clear()
         wait_until(lambda: deployment.committed() == {0: 1500, 1: 1500} and not paused())
     deployment.assert_as_if_unbroken()
-
-
-def test_a_snapshot_waits_a_second_for_each_10_kb_up_to_a_minute():
-    assert [snapshot_wait(size) for size in (9_000, 50_000, 10**8)] == [0, 5, 60]

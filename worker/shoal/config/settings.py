@@ -133,7 +133,7 @@ class InputSettings(Section):
 class OutputSettings(Section):
     interval: Annotated[timedelta, BeforeValidator(parse_duration)] = Field(
         timedelta(seconds=2),
-        description="Time between transactions, each with a snapshot of every changed partition.",
+        description="Time between transactions, and the least time between snapshots.",
     )
     assignments: bool = Field(
         False, description="Publish each vector's cluster, distance and outlier score."

@@ -7,7 +7,7 @@ from confluent_kafka import KafkaError, KafkaException
 
 from shoal.config import InputSettings, OutputTopic, Settings
 from shoal.errors import ShoalError
-from shoal.kafka.connection import CONNECT_TIMEOUT, Connection
+from shoal.kafka.connection import Connection
 from shoal.kafka.topics import TopicInfo
 
 _SEE_CHECK = "`shoal check` lists them all"
@@ -70,11 +70,8 @@ def verify(settings: Settings, connection: Connection, topics: Mapping[str, Topi
         for operation in ["READ", "WRITE"] if name == state else needed:
             if topic.rights and operation not in (right.name for right in topic.rights):
                 raise ShoalError(f"missing ACL: {operation} on topic {name}; {_SEE_CHECK}")
-    answer = connection.admin.describe_consumer_groups(
-        [settings.group], include_authorized_operations=True, request_timeout=CONNECT_TIMEOUT
-    )[settings.group]
     try:
-        rights = answer.result().authorized_operations
+        rights = connection.describe_group().authorized_operations
         refused = bool(rights) and "READ" not in (right.name for right in rights)
     except KafkaException as error:
         refused = error.args[0].code() == KafkaError.GROUP_AUTHORIZATION_FAILED

@@ -2,10 +2,10 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
-from confluent_kafka.admin import AdminClient
+from confluent_kafka.admin import AdminClient, ConsumerGroupDescription  # type: ignore[attr-defined]
 
 from shoal.config import Settings
 from shoal.errors import SettingsError, ShoalError
@@ -100,6 +100,13 @@ class Connection:
             )
         failure = UnreachableError if found.error.code() in _TRANSIENT else ShoalError
         raise failure(f"cannot use topic {topic}: {found.error.str()}")
+
+    def describe_group(self) -> ConsumerGroupDescription:
+        group = self._settings.group
+        answers = self.admin.describe_consumer_groups(
+            [group], include_authorized_operations=True, request_timeout=CONNECT_TIMEOUT
+        )
+        return cast(ConsumerGroupDescription, answers[group].result())
 
     def _client(
         self, kind: Callable[[dict[str, Any]], Client], defaults: Config, pinned: Config

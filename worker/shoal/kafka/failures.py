@@ -26,6 +26,10 @@ _PERMANENT = {
 }
 
 
+class TransientError(Exception):
+    """The state in memory is out of date, and a restore will set that right."""
+
+
 def transient_cause(failure: Exception, settings: Settings) -> str:
     """Describe a transient failure. Raises `ShoalError` for a permanent one."""
     if not isinstance(failure, KafkaException):

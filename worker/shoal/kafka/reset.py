@@ -13,7 +13,7 @@ from shoal.errors import SettingsError, ShoalError, StateError
 from shoal.formats.messages import Event, Snapshot
 from shoal.kafka import checkpoint
 from shoal.kafka.checkpoint import Checkpoint, Writer
-from shoal.kafka.connection import CONNECT_TIMEOUT, Connection
+from shoal.kafka.connection import Connection
 from shoal.kafka.published import expiry_event, messages, read_published
 from shoal.kafka.publisher import Publisher
 from shoal.kafka.reader import Offsets, Reader
@@ -105,10 +105,9 @@ class Reset:
 
     def _require_empty_group(self) -> None:
         """Kafka does not fence offsets that come from outside the group."""
-        group, admin = self._settings.group, self._connection.admin
-        answer = admin.describe_consumer_groups([group], request_timeout=CONNECT_TIMEOUT)[group]
+        group = self._settings.group
         try:
-            members = len(answer.result().members)
+            members = len(self._connection.describe_group().members)
         except KafkaException as error:
             if error.args[0].code() == KafkaError.GROUP_ID_NOT_FOUND:
                 return

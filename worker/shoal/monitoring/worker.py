@@ -29,12 +29,26 @@ class WorkerMonitor:
         self._failing = False
         self._failure_lines = Throttle(60)
         self._partition_lines = Throttle(600)
+        self._upgrade_lines = Throttle(600)
         metrics.info.labels(settings.group, settings.input_topic, version("shoal")).set(1)
         metrics.ready.set_function(lambda: not (self.health.not_ready or self.health.not_alive))
         for stage in get_args(Stage):
             metrics.stage_seconds.labels(stage)
         for kind in get_args(Rebalance):
             metrics.rebalances.labels(kind)
+
+    def started(self) -> None:
+        log.info("Reading %s as the group %s", self._settings.input_topic, self._settings.group)
+
+    def awaiting_upgrade(self) -> None:
+        """It reports ready, so that a rolling upgrade goes on to stop the older members."""
+        if self._upgrade_lines.allows("upgrade"):
+            log.warning(
+                "Standing by until the present members of the group %s have stopped. They run "
+                "shoal 0.2 or earlier; if they are another program, pick another --name",
+                self._settings.group,
+            )
+        self.ready()
 
     @contextmanager
     def timing(self, stage: Stage) -> Iterator[None]:

@@ -1,140 +1,88 @@
-"""The life of `shoal merge`: stand by, or lead and publish a round each interval.
+"""The merge: it stands by, or leads and merges the partitions' models each interval.
 
-Instances share a consumer group on the state topic, and the one that is assigned its partition 0
-leads. As in a worker, a new assignment and a failure both end in a restore from the last commit.
+Instances share a consumer group on the workers' state topic. The one that is assigned partition 0
+leads. The group only elects it: the checkpoints are read apart, by a `Reader`.
 """
 
 import logging
 import time
-from collections.abc import Callable
-from contextlib import closing, suppress
 
 from confluent_kafka import KafkaException
 
 from shoal.config import Settings
 from shoal.kafka import access
-from shoal.kafka.connection import Connection, MissingTopicError, UnreachableError
-from shoal.kafka.failures import as_shoal_errors, transient_cause
+from shoal.kafka.connection import Connection
 from shoal.kafka.merge.publisher import MergePublisher
-from shoal.kafka.reader import Reader, reading
-from shoal.kafka.topics import MERGE_ROLES, Topics, specs
-from shoal.kafka.transactions import Transactions
-from shoal.kafka.worker.source import Source
+from shoal.kafka.reader import reading
+from shoal.kafka.service import Service
+from shoal.kafka.source import Polled
+from shoal.kafka.topics import MERGE_ROLES, specs
 from shoal.monitoring.merge import MergeMonitor
-from shoal.monitoring.worker import Rebalance
 from shoal.pipeline.merging import warm_up
 
 log = logging.getLogger(__name__)
 
-_LONGEST_POLL = 0.2
-_RETRY_AFTER = 1.0
 
+class Merge(Service):
+    """`shoal merge`. It takes the workers' settings."""
 
-class _StoppedError(Exception):
-    """Breaks off a wait."""
-
-
-class Merge:
-    """`run` blocks, in any thread, until `stop` is called from any other or a signal handler."""
+    _monitor: MergeMonitor
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._own = settings, access.as_merge(settings)
-        self._input = self._own.input_topic
-        self._connection = Connection(self._own)
-        self._topics = Topics(self._own, self._connection)
-        self._monitor = MergeMonitor(self._own, self._connection.transaction_timeout)
-        self.metrics, self.health = self._monitor.metrics, self._monitor.health
+        own = access.as_merge(settings)
+        connection = Connection(own)
+        super().__init__(own, connection, MergeMonitor(own, connection.transaction_timeout))
+        self._worker_settings = settings
         self._publisher: MergePublisher | None = None
-        self._stopping = False
-        self._round_at = 0.0
 
-    def stop(self) -> None:
-        self._stopping = True
+    def _start(self) -> None:
+        self._await_workers()
+        self._prepare_topics(specs(self._settings, MERGE_ROLES, 1))
+        self._reader = self._clients.enter_context(reading(self._connection, self._on_wait))
 
-    def run(self) -> None:
-        """Raises `ShoalError` for what trying again cannot mend."""
-        own, connection = self._own, self._connection
-        with as_shoal_errors(own), suppress(_StoppedError):
-            self._await_workers()
-            self._prepare_topics()
-            self._transactions = Transactions(own, connection, self._topics.limits)
-            self._source = Source(own, connection, self._on_rebalance)
-            with closing(self._source), reading(connection, self._on_wait) as reader:
-                try:
-                    with self._monitor.compiling():
-                        warm_up()
-                    self._source.join()
-                    while not self._stopping:
-                        self._attempt(lambda: self._turn(reader))
-                    self._attempt(lambda: self._publish(last=True))
-                finally:
-                    self._abandon()
-                    self._monitor.not_ready("stopped")
+    def _compile(self) -> None:
+        warm_up()
 
     def _await_workers(self) -> None:
-        """A deployment starts both at once."""
+        """A deployment starts the merge and the workers at once, so their topic may be missing."""
         if not self._topics.exists(self._input):
             waiting = f"waiting for `shoal run` to create {self._input}"
             log.warning("The merge is %s. If that runs already, check --input or --name", waiting)
             self._monitor.not_ready(waiting)
         while not self._topics.exists(self._input):
             self._on_wait()
-            time.sleep(_LONGEST_POLL)
+            time.sleep(0.2)
 
-    def _prepare_topics(self) -> None:
-        self._topics.prepare(specs(self._own, MERGE_ROLES, 1))
-        found = self._topics.describe(self._input, *self._topics.limits)
-        access.verify(self._own, self._connection, found)
-
-    def _attempt(self, step: Callable[[], None]) -> None:
-        self.health.beat()
-        try:
-            step()
-        except (KafkaException, UnreachableError, MissingTopicError) as failure:
-            self._monitor.failed(transient_cause(failure, self._own))
-            self._abandon()
-            self._round_at = time.monotonic() + _RETRY_AFTER
-
-    def _turn(self, reader: Reader) -> None:
-        wait = self._round_at - time.monotonic() if self._source.membership else _LONGEST_POLL
-        self._source.poll(min(max(wait, 0), _LONGEST_POLL))  # it fetches nothing
+    def _step(self, polled: Polled) -> None:
+        if polled.error:
+            raise KafkaException(polled.error)
         started = time.monotonic()
-        if self._source.membership and started >= self._round_at:
+        if self._source.membership and started >= max(self._restore_at, self._commit_at):
             if 0 in self._source.assigned:
-                self._round(reader)
+                self._merge()
             else:
-                self._connection.partition_count(self._input)  # notices an outage
+                self._connection.partition_count(self._input)  # This notices an outage.
             self._monitor.ready()
-            self._round_at = started + self._own.output.interval.total_seconds()
+            self._schedule_commit(started)
 
-    def _round(self, reader: Reader) -> None:
+    def _merge(self) -> None:
         if not self._publisher:
             with self._monitor.timing("restore"):
-                self._prepare_topics()
+                self._prepare_topics(specs(self._settings, MERGE_ROLES, 1))
                 self._transactions.restart()
-                self._publisher = MergePublisher(self._settings, self._own, reader, self._monitor)
+                self._publisher = MergePublisher(
+                    self._worker_settings, self._settings, self._reader, self._monitor
+                )
         with self._monitor.timing("fetch"):
-            self._publisher.read(reader, self._topics.describe(self._input)[self._input])
+            self._publisher.read(self._reader, self._topics.describe(self._input)[self._input])
         with self._monitor.timing("learn"), self.health.without_deadline():
             self._publisher.merge()
-        self._publish(last=False)
+        self._commit(last=False)
 
-    def _publish(self, *, last: bool) -> None:
+    def _commit(self, *, last: bool) -> None:
         if self._publisher:
             self._publisher.publish(self._transactions, self._source.membership, last=last)
 
-    def _on_rebalance(self, kind: Rebalance) -> None:
-        self._monitor.rebalanced(kind, self._source.assigned)
-        self._round_at = 0.0
-        self._abandon()
-
-    def _abandon(self) -> None:
-        if self._transactions.is_open:
-            self.metrics.aborts.inc()
+    def _drop_state(self) -> bool:
         self._publisher = None
-        self._transactions.abort()
-
-    def _on_wait(self) -> None:
-        self.health.beat()
-        if self._stopping:
-            raise _StoppedError
+        return False

@@ -16,10 +16,10 @@ from shoal.kafka.checkpoint import Checkpoint, Writer
 from shoal.kafka.merge.checkpoints import Checkpoints
 from shoal.kafka.published import expiry_event, messages, read_published
 from shoal.kafka.reader import Reader
+from shoal.kafka.throttle import SnapshotThrottle
 from shoal.kafka.topics import TopicInfo
 from shoal.kafka.transactions import Transactions
 from shoal.kafka.truncation import fit_event, fit_snapshot
-from shoal.kafka.worker.partition import snapshot_wait
 from shoal.monitoring.merge import MergeMonitor
 from shoal.pipeline.merging import MergedView
 
@@ -38,7 +38,8 @@ class MergePublisher:
         self._checkpoints = Checkpoints(own.input_topic)
         self._events: list[Event] = []
         self._errors: dict[int, str] = {}
-        self._round_pending, self._snapshot_pending, self._snapshot_after = True, False, 0.0
+        self._round_pending = True
+        self._snapshots = SnapshotThrottle(own.output.interval)
         self._writer = Writer(0, b"")
         self._view = self._restore(settings, reader)
 
@@ -54,15 +55,15 @@ class MergePublisher:
     def merge(self) -> None:
         if self._round_pending:
             self._events += self._view.merge(time.time())
-            self._round_pending, self._snapshot_pending = False, True
+            self._round_pending, self._snapshots.pending = False, True
+            if self._events:
+                self._snapshots.hurry()
             self._monitor.merged(self._view, self._errors)
 
     def publish(self, transactions: Transactions, membership: object, *, last: bool) -> None:
         """Commit the view if it is due, in one transaction with its events and its checkpoint."""
         started, merged = time.monotonic(), self._view
-        if not (
-            self._snapshot_pending and (self._events or last or started > self._snapshot_after)
-        ):
+        if not self._snapshots.is_due(merged.model.vectors, last=last):
             return
         events, views = self._own.topic("events"), self._own.topic("snapshots")
         room = transactions.room(events)
@@ -85,8 +86,8 @@ class MergePublisher:
         )
         self._monitor.committed(time.monotonic() - started)
         self._monitor.published(view, self._events, len(text), truncated)
-        self._events, self._snapshot_pending = [], False
-        self._snapshot_after = started + snapshot_wait(len(text))
+        self._events = []
+        self._snapshots.sent(view.vectors, len(text))
 
     def _take(self, partition: int, latest: Checkpoint | StateError | None) -> None:
         if isinstance(latest, StateError):

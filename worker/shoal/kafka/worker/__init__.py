@@ -1,4 +1,4 @@
-"""The worker: `loop` reads from `source`, and feeds the partitions that `restore` rebuilt."""
+"""The worker: `loop` feeds the assigned partitions, which `restore` rebuilds from Kafka."""
 
 from shoal.kafka.worker.loop import Worker
 

@@ -14,11 +14,11 @@ from confluent_kafka import TopicPartition
 from shoal.config import Settings
 from shoal.errors import InputError
 from shoal.kafka.publisher import Publisher
+from shoal.kafka.source import Polled, Source
 from shoal.kafka.topics import TopicInfo
 from shoal.kafka.transactions import Transactions
 from shoal.kafka.worker.partition import Partition
 from shoal.kafka.worker.restore import reset_command
-from shoal.kafka.worker.source import Polled, Source
 
 log = logging.getLogger(__name__)
 
@@ -49,12 +49,12 @@ class AssignedPartitions:
         self._warned_of_format = False
         self._fetch(partitions)
 
-    def learn(self, batch: Polled) -> None:
-        fed = [self._by_number[number] for number in batch.records]
+    def learn(self, polled: Polled) -> None:
+        fed = [self._by_number[number] for number in polled.records]
         for each in fed:
             self.dirty = True
-            each.process(batch.records[each.number])
-        for number, end in batch.ends.items():
+            each.process(polled.records[each.number])
+        for number, end in polled.ends.items():
             self._by_number[number].reach_end(end)
         if any(each.stalled for each in fed):
             self._fetch(each for each in self._partitions if not each.stalled)

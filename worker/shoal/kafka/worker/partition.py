@@ -3,24 +3,17 @@
 It takes each write for done at once. That is safe, because a failed commit drops this object.
 """
 
-import time
 from collections.abc import Sequence
 
 from confluent_kafka import Message
 
+from shoal.config import Settings
 from shoal.errors import RegistryUnavailableError
 from shoal.kafka.checkpoint import Checkpoint, Writer
 from shoal.kafka.publisher import Publisher
+from shoal.kafka.throttle import SnapshotThrottle
 from shoal.kafka.worker.restore import Restored
 from shoal.monitoring.partition import PartitionMonitor
-
-_SNAPSHOT_BYTES_PER_SECOND = 10_000
-_LONGEST_SNAPSHOT_WAIT = 60.0
-
-
-def snapshot_wait(size: int) -> float:
-    """Seconds that the next snapshot waits after one of this size."""
-    return min(size // _SNAPSHOT_BYTES_PER_SECOND, _LONGEST_SNAPSHOT_WAIT)
 
 
 class Partition:
@@ -30,7 +23,11 @@ class Partition:
     """
 
     def __init__(
-        self, restored: Restored, topic: str, topic_id: str | None, monitor: PartitionMonitor
+        self,
+        settings: Settings,
+        restored: Restored,
+        topic_id: str | None,
+        monitor: PartitionMonitor,
     ) -> None:
         saved = restored.checkpoint
         self.pipeline = restored.pipeline
@@ -39,11 +36,11 @@ class Partition:
         self.has_state = bool(saved and saved.state)
         self.stalled = False
         self._end = restored.end
-        self._topic, self._topic_id = topic, topic_id
+        self._topic, self._topic_id = settings.input_topic, topic_id
         self._writer = Writer(self.number, saved.state if saved else b"")
         self._checkpoint_pending = saved is None
-        self._snapshot_pending = True
-        self._snapshot_after = 0.0
+        self._snapshots = SnapshotThrottle(settings.output.interval)
+        self._snapshots.hurry()
         self._record_time: float | None = None
         self._monitor = monitor
         monitor.start(self.pipeline.stats())
@@ -83,7 +80,7 @@ class Partition:
         self._monitor.drained(outputs)
         if outputs.events:
             publisher.events(self.number, outputs.events)
-            self._snapshot_after = 0.0
+            self._snapshots.hurry()
         if outputs.assignments:
             publisher.assignments(self.number, outputs.assignments)
         if outputs.dead_letters:
@@ -91,8 +88,8 @@ class Partition:
 
     def send_state(self, publisher: Publisher, *, last: bool) -> bool:
         """Send the checkpoint and the snapshot that are due. True if there was either."""
-        now = time.monotonic()
-        snapshot_due = self._snapshot_pending and (last or now >= self._snapshot_after)
+        vectors = self.pipeline.model.vectors
+        snapshot_due = self._snapshots.is_due(vectors, last=last)
         checkpoint_due = self._checkpoint_pending
         if checkpoint_due:
             new = Checkpoint(
@@ -107,7 +104,7 @@ class Partition:
         if snapshot_due:
             size, truncated = publisher.snapshot(self.pipeline.snapshot())
             self._monitor.snapshot_sent(size, truncated)
-            self._snapshot_pending, self._snapshot_after = False, now + snapshot_wait(size)
+            self._snapshots.sent(vectors, size)
         return checkpoint_due or snapshot_due
 
     def report_commit(self) -> None:
@@ -119,4 +116,4 @@ class Partition:
         self._monitor.lag(behind, None if self.at_end or not behind else self._record_time)
 
     def _changed(self) -> None:
-        self._checkpoint_pending = self._snapshot_pending = True
+        self._checkpoint_pending = self._snapshots.pending = True

@@ -11,6 +11,7 @@ from shoal.errors import StateError
 from shoal.formats.decoders import Registry
 from shoal.kafka import checkpoint
 from shoal.kafka.checkpoint import Checkpoint
+from shoal.kafka.failures import TransientError
 from shoal.kafka.reader import Reader
 from shoal.pipeline import Pipeline
 
@@ -25,10 +26,6 @@ class Restored(NamedTuple):
     pipeline: Pipeline
     checkpoint: Checkpoint | None
     end: int
-
-
-class OwnershipLostError(Exception):
-    """Another worker committed while this one was reading, so this one is no longer the owner."""
 
 
 class _MismatchError(Exception):
@@ -58,7 +55,7 @@ def restore(
             pipeline = _pipeline(settings, p, saved, registry)
         except _MismatchError as mismatch:
             if reader.committed(topic, partitions) != committed:
-                raise OwnershipLostError("another worker has taken over") from None
+                raise TransientError("another worker has taken over") from None
             remedies = [
                 f"  To {aim}: {reset_command(settings, how)}\n" for aim, how in mismatch.remedies
             ]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from itertools import groupby
 from typing import NamedTuple, cast
 
-from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
+from confluent_kafka import Consumer, ConsumerGroupState, KafkaError, Message, TopicPartition
 
 from shoal.config import Settings
 from shoal.errors import ShoalError
@@ -34,18 +34,25 @@ _DEFAULTS = {
 }
 _PINNED = {
     "group.protocol": "classic",
-    "partition.assignment.strategy": "range",
+    # Kafka admits only members that share the group's assignor, and shoal 0.2 and earlier use
+    # `range`. So they never share a group with this release, whose checkpoints they cannot read.
+    "partition.assignment.strategy": "roundrobin",
     "auto.offset.reset": "error",
     "enable.partition.eof": True,
 }
 
 
 class Polled(NamedTuple):
-    """`ends` holds the partitions that have nothing after these records, and their end offsets."""
+    """`ends` holds the partitions that have nothing after these records, and their end offsets.
+
+    `awaits_upgrade` means that joining was refused, because an older release holds the group.
+    The client keeps trying, and gets in when the last of its members has left.
+    """
 
     records: dict[int, list[Message]]
     ends: dict[int, int]
     error: KafkaError | None = None
+    awaits_upgrade: bool = False
 
 
 class Source:
@@ -57,6 +64,7 @@ class Source:
         self.assigned: list[int] = []
         self.membership: object | None = None
         self._topic = settings.input_topic
+        self._connection = connection
         self._on_rebalance = on_rebalance
         self._rebalanced = False
         self._failure: Exception | None = None
@@ -85,6 +93,9 @@ class Source:
         batch = by_partition(records)
         if batch.error and (batch.error.fatal() or batch.error.code() == KafkaError._FATAL):
             raise ShoalError(f"Kafka: {batch.error.str()}")
+        is_refused = batch.error and batch.error.code() == KafkaError.INCONSISTENT_GROUP_PROTOCOL
+        if is_refused and not self._is_foreign_group():
+            return Polled({}, {}, awaits_upgrade=True)
         self._resize(records, len(batch.records))
         return Polled({}, {}) if self._rebalanced else batch
 
@@ -95,6 +106,14 @@ class Source:
 
     def close(self) -> None:
         self._consumer.close()
+
+    def _is_foreign_group(self) -> bool:
+        """Whether the members are plainly not an older shoal. During a rebalance it cannot tell."""
+        group = self._connection.describe_group()
+        topics = {p.topic for member in group.members for p in member.assignment.topic_partitions}
+        return group.state == ConsumerGroupState.STABLE and (
+            group.partition_assignor not in ("range", "roundrobin") or not topics <= {self._topic}
+        )
 
     def _resize(self, records: list[Message], partitions: int) -> None:
         if sample := records[:: len(records) // 32 + 1]:
