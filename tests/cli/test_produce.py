@@ -16,7 +16,7 @@ from tests.formats.schemas import avro_record
 from tests.records import settings_with
 from tests.schema_registry import StandInRegistry
 
-CSV = "site;x;y\n007;1,5;2\nBern;oops;3\nBern;-4;0\n"
+CSV = "site;x;y\n007;1,5;2\nBern;3\nBern;-4;0\n"
 VECTORS = [[1.5, 2], [-4, 0]]
 
 
@@ -38,14 +38,15 @@ def registry():
         yield running
 
 
-def test_rows_keep_all_their_columns_and_bad_ones_are_reported(produce):
-    records, said = produce(CSV, "--key", "site")
-    assert [(record.key(), json.loads(record.value())) for record in records] == [
-        (b"007", {"site": "007", "x": 1.5, "y": 2}),
-        (b"Bern", {"site": "Bern", "x": -4, "y": 0}),
+def test_rows_keep_all_their_columns_and_bad_ones_are_sent_too(produce):
+    records, said = produce(CSV, "--key", "site", "--set", "input.fields=x,y")
+    assert [(record.key(), record.value()) for record in records] == [
+        (b"007", b'{"site":"007","x":1.5,"y":2}'),
+        (None, b"Bern;3"),
+        (b"Bern", b'{"site":"Bern","x":-4,"y":0}'),
     ]
-    assert "skipped line 3: 'oops' in 'x' is not a number" in said
-    assert "sent 2 records" in said
+    assert "sent line 3 to become a dead letter: 3 cells expected, 2 found" in said
+    assert "sent 3 records" in said
 
 
 def test_rows_without_a_key_are_dealt_evenly(produce):
@@ -111,7 +112,7 @@ def test_a_missing_topic_is_named_or_created(broker, tmp_path):
     assert finished.code == 1
     assert "topic produced does not exist" in finished.err
     assert shoal(*command, "--create", 2).code == 0
-    assert sorted(record.partition() for record in read(broker, "produced")) == [0, 1]
+    assert sorted(record.partition() for record in read(broker, "produced")) == [0, 0, 1]
 
 
 def test_records_that_the_broker_refuses_are_an_error(broker, new_topic, tmp_path):

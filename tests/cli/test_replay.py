@@ -85,11 +85,20 @@ def test_standard_input_with_a_report_and_a_spreadsheet(tmp_path):
 
 def test_bad_rows_are_reported_once_and_stay_text(tmp_path):
     file = tmp_path / "rows.csv"
-    file.write_text("x,\x1b[31my\n1,2\n3,\x1b[2J\n5,6\n")
+    file.write_text("x,\x1b[31my\n1,2\n3,4,\x1b[2J\n5,\x1b[2J\n7,8\n")
     snapshot, said = replayed(file, "--assignments", tmp_path / "out.csv")
-    assert (snapshot.vectors, snapshot.next_offset) == (2, 3)
+    assert (snapshot.vectors, snapshot.next_offset) == (3, 4)
     assert said.count("skipped line 3") == 1
+    assert "y 1 (first at line 4)" in said
     assert "\x1b" not in said
+
+
+def test_where_picks_rows_and_counts_the_others(tmp_path):
+    rows, labels = blobs(600)
+    file = write_csv(tmp_path / "rows.csv", rows, labels)
+    snapshot, said = replayed(file, "--set", "input.where.kind==kind1")
+    assert (snapshot.vectors, snapshot.next_offset) == ((labels == 1).sum(), 600)
+    assert f"input.where skipped {(labels != 1).sum()} rows" in said
 
 
 @pytest.mark.parametrize(

@@ -126,14 +126,14 @@ def test_bad_rows_are_reported_with_their_lines_however_far_down(read):
     good = "a,1.5,2.5,3.5\n" * 40_000
     tail = '"two\nlines",1,2,3\n\nb,1\nc,1,oops,3\nd,1,NA,3\ne,,,3\nf,1,2,inf\ng,1,2,3,4\n'
     _, vectors, bad = read("Title\n\nname,x,y,z\n" + (good + tail) * 3 + "Total,180000,9,9\n")
-    reasons = {4: "malformed", 5: "not_a_number", 7: "missing_fields"}
+    reasons = {4: "malformed", 7: "missing_fields"}
     expected = [
         (f"line {40_003 + 40_009 * part + line}", reason)
         for part in range(3)
         for line, reason in (reasons | {9: "malformed"}).items()
     ]
     assert bad == [*expected, ("line 120031", "no_vector")]
-    assert len(vectors) == 3 * 40_003
+    assert len(vectors) == 3 * 40_004
     assert vectors[-2:] == [[1, None, 3], [1, 2, None]]
 
 

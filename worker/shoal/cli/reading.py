@@ -1,6 +1,7 @@
-"""What `replay` and `produce` share: options for a file, a progress bar, and word of bad rows."""
+"""What `replay` and `produce` share: a file's options, a progress bar and reports of bad rows."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -37,12 +38,18 @@ Header = Annotated[
 
 
 class Reading:
-    """Talks on standard error, so that standard output holds only results."""
+    """Reports on standard error, so that standard output holds only results.
+
+    The caller adds to `sent_anyway` the positions of the current block's bad rows that it sent.
+    """
 
     def __init__(self, file: "VectorFile") -> None:
         self.console = Console(stderr=True, markup=False, highlight=False, emoji=False)
-        self.bad_rows = 0
+        self.sent_anyway: set[int] = set()
         self._file = file
+        self._bad_rows = self._sent_bad_rows = self._unselected_rows = 0
+        self._missing: Counter[str] = Counter()
+        self._first_missing: dict[str, str] = {}
         self.say("; ".join(filter(None, [file.note, str(file.inference)])))
 
     def say(self, *lines: str) -> None:
@@ -54,24 +61,61 @@ class Reading:
         """A batch's rejects are reported after the caller, who may add some, is done with it."""
         from rich.progress import Progress
 
-        good_rows = 0
+        good_rows = unselected_rows = 0
         hidden = not self.console.is_terminal
         with Progress(console=self.console, transient=True, disable=hidden) as progress:
             task = progress.add_task(verb, total=1)
             for block, batch, done in self._file.batches():
+                # A mistake in the settings is caught before a block of dead letters is sent.
+                _check_some_are_usable(block, batch, good_rows + unselected_rows)
                 yield block, batch
-                good_rows += len(block) - len(batch.rejects)
-                bad = [f"{block.place(at)}: {e.detail}" for at, e in sorted(batch.rejects.items())]
-                if not good_rows and len(bad) > 1:
-                    raise InputError(f"none of the first {len(bad):,} rows can be used; {bad[0]}")
-                if bad and report:
-                    self.bad_rows += len(bad)
-                    self.say(*(f"skipped {problem}" for problem in bad))
+                _check_some_are_usable(block, batch, good_rows + unselected_rows)
+                good_rows += len(block) - len(batch.rejects) - batch.skipped
+                unselected_rows += batch.skipped
+                if report:
+                    self._report(block, batch)
                 progress.update(task, completed=done)
         if not good_rows:
             raise InputError("no row can be used")
 
     def sum_up(self) -> None:
-        if self.bad_rows:
-            rows = "row was" if self.bad_rows == 1 else "rows were"
-            self.say(f"{self.bad_rows:,} bad {rows} skipped, as listed above")
+        from shoal.formats.shape import listed
+        from shoal.view.text import counted
+
+        if self._missing:
+            fields = [
+                f"{name[:40]} {count:,} (first at {self._first_missing[name]})"
+                for name, count in self._missing.most_common()
+            ]
+            self.say(f"missing readings, which were empty or not numbers: {listed(fields)}")
+        if self._unselected_rows:
+            self.say(f"input.where skipped {counted(self._unselected_rows, 'row')}")
+        for count, fate in [(self._sent_bad_rows, "sent"), (self._bad_rows, "skipped")]:
+            if count:
+                rows = "row was" if count == 1 else "rows were"
+                self.say(f"{count:,} bad {rows} {fate}, as listed above")
+
+    def _report(self, block: "Block", batch: "Batch") -> None:
+        import numpy as np
+
+        for position, error in sorted(batch.rejects.items()):
+            if position in self.sent_anyway:
+                self.say(f"sent {block.place(position)} to become a dead letter: {error.detail}")
+            else:
+                self.say(f"skipped {block.place(position)}: {error.detail}")
+        self._sent_bad_rows += len(self.sent_anyway)
+        self._bad_rows += len(batch.rejects) - len(self.sent_anyway)
+        self._unselected_rows += batch.skipped
+        self.sent_anyway.clear()
+        if np.ma.is_masked(batch.vectors):
+            missing = np.ma.getmaskarray(batch.vectors)
+            for column in np.flatnonzero(missing.any(axis=0)).tolist():
+                name, first = self._file.shape.fields[column], missing[:, column].argmax()
+                self._missing[name] += int(missing[:, column].sum())
+                self._first_missing.setdefault(name, block.place(int(batch.sources[first])))
+
+
+def _check_some_are_usable(block: "Block", batch: "Batch", earlier_rows: int) -> None:
+    if not earlier_rows and len(batch.rejects) == len(block) > 1:
+        first = f"{block.place(0)}: {batch.rejects[0].detail}"
+        raise InputError(f"none of the first {len(block):,} rows can be used; {first}")

@@ -45,21 +45,26 @@ def produce(
     registry = SchemaRegistry(settings.input) if settings.input.registry else None
     with open_rows(file, FileOptions(encoding, decimal, header)) as rows:
         encoder = RowEncoder(rows, settings, registry, pack)
-        if key and all(lookup(row, key) is None for row in encoder.file.sample):
+        source = encoder.file
+        if key and not source.has_value(key):
             raise InputError(f"--key: no {key!r} in the first rows")
-        reading = Reading(encoder.file)
+        reading = Reading(source)
         sender = Sender(settings, create)
         try:
             for block, batch in reading.batches("sending"):
-                documents = block.documents(shape=encoder.file.shape) if key else []
+                rows_at = range(len(block))
+                documents = block.documents(rows_at, source.settings, source.shape) if key else []
                 for position, value in encoder.records(block, batch):
                     name = lookup(documents[position], key) if key else None
                     try:
                         sender.send(value, None if name is None else str(name).encode())
                     except BadRecordError as error:
-                        if pack > 1:
+                        if pack > 1 and position not in batch.rejects:
                             raise SettingsError(f"--pack: {error.detail}") from None
-                        batch.rejects[position] = error
+                        batch.rejects.setdefault(position, error)
+                    else:
+                        if position in batch.rejects:
+                            reading.sent_anyway.add(position)
         finally:
             reading.say(f"sent {counted(sender.finish(), 'record')} to {topic}")
     reading.sum_up()

@@ -3,7 +3,7 @@
 import base64
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from io import BytesIO
 from typing import Any, Literal, Protocol
 
@@ -11,7 +11,6 @@ import msgspec
 
 from shoal.errors import InputError, ShoalError
 from shoal.formats.decoders.registered import MAGIC, Registry, Schema
-from shoal.formats.paths import nest
 from shoal.formats.records import BadRecordError
 
 Kind = Literal["double", "long", "string", "array"]
@@ -24,15 +23,18 @@ class WritableRegistry(Registry, Protocol):
 
 
 def registered_encoder(
-    registry: WritableRegistry, subject: str, format_name: str, kinds: dict[str, Kind]
+    registry: WritableRegistry, subject: str, format_name: str, kinds: Callable[[], dict[str, Kind]]
 ) -> Encode:
+    """`kinds` gives the type at each path. It is only called if a schema has to be made."""
     describe, writer_for = _FORMATS[format_name]
     schema_id = registry.latest_id(subject)
     if schema_id is None:
-        for path in kinds if format_name != "json" else []:
-            if not re.fullmatch(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", path, re.ASCII):
+        tree = _nested(paths := kinds())
+        for path in paths if format_name != "json" else []:
+            is_name = re.fullmatch(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", path, re.ASCII)
+            if not is_name or not paths.keys().isdisjoint(prefixes(path)):
                 raise InputError(f"{path!r} cannot name a field in {format_name}; rename it")
-        schema_id = registry.register(subject, Schema(format_name, describe(nest(kinds)), {}))
+        schema_id = registry.register(subject, Schema(format_name, describe(tree), {}))
     schema = registry.schema(schema_id)
     if schema is None or schema.format != format_name:
         raise ShoalError(f"input.format: the latest schema of {subject} is not {format_name}")
@@ -44,11 +46,37 @@ def registered_encoder(
     def encode(document: Any) -> bytes:
         try:
             return header + write(document)
-        except Exception as error:  # the three libraries' errors share no base class
+        except Exception as error:  # The three libraries' errors share no base class.
             problem = str(error).partition("\n")[0][:200]
             raise BadRecordError("malformed", f"does not fit {subject}: {problem}") from None
 
     return encode
+
+
+def prefixes(path: str) -> list[str]:
+    """
+    >>> prefixes("motor.rpm.max")
+    ['motor.rpm', 'motor']
+    """
+    return [path.rsplit(".", cut + 1)[0] for cut in range(path.count("."))]
+
+
+def _nested(row: dict[str, Any], flat: Container[str] = ()) -> dict[str, Any]:
+    """The row with a column such as `motor.rpm` as the field `rpm` of the record `motor`.
+
+    A column stays as it is if it is in `flat`, or if `motor` is a column with a value of its own.
+    """
+    document = dict(row)
+    for path in [name for name in row if "." in name and name not in flat]:
+        if all(isinstance(row.get(parent, {}), dict) for parent in prefixes(path)):
+            *parents, leaf = path.split(".")
+            branch = document
+            for parent in parents:
+                inner = branch.get(parent)
+                branch[parent] = dict(inner) if isinstance(inner, dict) else {}
+                branch = branch[parent]
+            branch[leaf] = document.pop(path)
+    return document
 
 
 def _describe_avro(kinds: dict[str, Any]) -> str:
@@ -56,7 +84,7 @@ def _describe_avro(kinds: dict[str, Any]) -> str:
         if not isinstance(kind, dict):
             return {"type": "array", "items": "double"} if kind == "array" else kind
         fields = [
-            {"name": key, "type": ["null", avro_type(inner, f"{name}_{key}")], "default": None}
+            {"name": key, "type": ["null", avro_type(inner, f"{name}.{key}_")], "default": None}
             for key, inner in kind.items()
         ]
         return {"type": "record", "name": name, "fields": fields}
@@ -72,6 +100,7 @@ def _avro_writer(schema: Schema) -> Encode:
     compiled = compile_schema(schema)
 
     def write(document: Any) -> bytes:
+        document = _nested(document)
         fastavro.schemaless_writer(stream := BytesIO(), compiled, document)
         return stream.getvalue()
 
@@ -93,7 +122,7 @@ def _describe_protobuf(kinds: dict[str, Any]) -> str:
             else:
                 field.type = getattr(field, f"TYPE_{kind.replace('long', 'int64').upper()}")
 
-    file = FileDescriptorProto(name="row.proto")  # proto2, in which any field may be absent
+    file = FileDescriptorProto(name="row.proto")  # In proto2, any field may be absent.
     fill(file.message_type.add(name="Row"), kinds)
     return base64.b64encode(file.SerializeToString()).decode()
 
@@ -106,7 +135,7 @@ def _protobuf_writer(schema: Schema) -> Encode:
     first_message = compile_schema(schema)((0,))
 
     def write(document: Any) -> bytes:
-        message = ParseDict(msgspec.to_builtins(document), first_message(), True)
+        message = ParseDict(msgspec.to_builtins(_nested(document)), first_message(), True)
         return b"\0" + bytes(message.SerializeToString())
 
     return write
@@ -131,7 +160,7 @@ def _json_writer(schema: Schema) -> Encode:
     validator = validator_for(parsed)(parsed, registry=References().with_resources(named))
 
     def write(document: Any) -> bytes:
-        encoded = msgspec.json.encode(document)
+        encoded = msgspec.json.encode(_nested(document, parsed.get("properties", ())))
         validator.validate(msgspec.json.decode(encoded))
         return encoded
 

@@ -1,4 +1,4 @@
-"""A run of a file's rows, which stand in for records."""
+"""A block is a run of a file's rows, which stand in for records."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -20,15 +20,18 @@ class FileOptions(NamedTuple):
 
 
 class Block(ABC):
-    """A row's offset is its number from 0, where blank rows do not count and bad ones do."""
+    """A row's offset is its number from 0, where blank rows do not count and bad ones do.
 
-    def __init__(self, first_offset: int, size: int, lines: Sequence[int] | None = None) -> None:
+    A row's position is its index in the block.
+    """
+
+    def __init__(self, first_offset: int, count: int, lines: Sequence[int] | None = None) -> None:
         self._first_offset = first_offset
-        self._size = size
+        self._count = count
         self._lines = lines
 
     def __len__(self) -> int:
-        return self._size
+        return self._count
 
     def __getitem__(self, position: int) -> StoredRecord:
         return StoredRecord(self._first_offset + position, None)
@@ -38,13 +41,27 @@ class Block(ABC):
             return f"row {self._first_offset + position}"
         return f"line {self._lines[position]}"
 
+    def text(self, position: int) -> bytes | None:
+        """The row as the file has it, where that was kept."""
+        return None
+
+    def candidates(self, settings: InputSettings) -> Sequence[int]:
+        """The positions of all rows, less any that `input.where` is quickly seen to skip."""
+        return range(len(self))
+
     @abstractmethod
-    def documents(self, limit: int | None = None, shape: Shape | None = None) -> list[Any]:
-        """The first rows as documents, with a `BadRecordError` for each that is not one."""
+    def size(self, position: int) -> int:
+        """About how many bytes the row has."""
+
+    @abstractmethod
+    def documents(
+        self, positions: Sequence[int], settings: InputSettings, shape: Shape | None = None
+    ) -> list[Any]:
+        """These rows as documents, with a `BadRecordError` for each that is not one."""
 
     def decode(self, shape: Shape, settings: InputSettings) -> Batch:
-        """Correct for any block. Subclasses have faster ways."""
-        return _Documents(settings).decode(self.documents(shape=shape), shape)
+        """This is right for any block. Subclasses have faster ways."""
+        return _Documents(settings).decode(self.documents(range(len(self)), settings, shape), shape)
 
 
 class Rows(NamedTuple):

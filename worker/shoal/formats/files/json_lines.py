@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,19 +21,27 @@ _MOST_BLOCK_LINES = 10_000
 class JsonBlock(Block):
     def __init__(self, first_offset: int, values: list[bytes], lines: list[int]) -> None:
         super().__init__(first_offset, len(values), lines)
-        self.values = values
+        self._values = values
 
-    def documents(self, limit: int | None = None, shape: Shape | None = None) -> list[Any]:
-        decoder, documents = JsonDecoder(InputSettings()), []
-        for value in self.values[:limit]:
+    def text(self, position: int) -> bytes:
+        return self._values[position]
+
+    def size(self, position: int) -> int:
+        return len(self._values[position])
+
+    def documents(
+        self, positions: Sequence[int], settings: InputSettings, shape: Shape | None = None
+    ) -> list[Any]:
+        decoder, documents = JsonDecoder(settings), []
+        for position in positions:
             try:
-                documents.append(decoder.parse(value))
+                documents.append(decoder.parse(self._values[position]))
             except BadRecordError as error:
-                documents.append(error)
+                documents.append(error.detached())
         return documents
 
     def decode(self, shape: Shape, settings: InputSettings) -> Batch:
-        return JsonDecoder(settings).decode(self.values, shape)
+        return JsonDecoder(settings).decode(self._values, shape)
 
 
 def is_json(start: bytes) -> bool:

@@ -1,8 +1,10 @@
 """A file's rows as vectors, in the shape that the worker would infer from the same rows."""
 
 from collections.abc import Iterator
+from itertools import accumulate, islice
 from typing import Any
 
+from shoal.clustering.settings import Feature
 from shoal.config import InputSettings
 from shoal.errors import InputError
 from shoal.formats.batch import Batch
@@ -10,45 +12,52 @@ from shoal.formats.files.block import Block, Rows
 from shoal.formats.inference import Inference
 from shoal.formats.paths import leaves, lookup
 from shoal.formats.records import BadRecordError
-from shoal.formats.sampling import MOST_SAMPLED, SAMPLE_RECORDS, Sampler
+from shoal.formats.sampling import SAMPLE_RECORDS, Sampler
 from shoal.formats.shape import listed
+from shoal.formats.values import category
 
-_SPREADSHEET_2000, _SPREADSHEET_2050 = 36_526, 54_789
+_STEP_BYTES = 1 << 20
+_SPREADSHEET_2000, _SPREADSHEET_2050 = 36_526, 54_789  # These count days from 1900.
 
 
 class VectorFile:
-    """Raises `InputError` if the first rows give no vector. `sample` holds them as documents."""
+    """Raises `InputError` if the first rows give no vector."""
 
     def __init__(self, rows: Rows, settings: InputSettings) -> None:
         self.note = rows.note
         self._rows = rows
         # Whatever the format on the topic, a file's rows are documents.
-        self._settings = settings.model_copy(update={"format": "json"})
-        self.sample: list[Any] = []
-        self.inference = self._infer()
+        self.settings = settings.model_copy(update={"format": "json"})
+        try:
+            self.inference = self._infer()
+        except InputError as error:
+            raise InputError(f"{error} [{self.note}]" if self.note else str(error)) from None
         self.shape = self.inference.shape
 
     def batches(self) -> Iterator[tuple[Block, Batch, float]]:
         """From the top: each block, its vectors, and the share of the file read so far."""
         for block, done in self._rows.blocks():
             if len(block):
-                yield block, block.decode(self.shape, self._settings), done
+                yield block, block.decode(self.shape, self.settings), done
+
+    def has_value(self, path: str) -> bool:
+        """Whether one of the first rows has a value at this path."""
+        first = islice(self._documents(self.settings), SAMPLE_RECORDS)
+        return any(lookup(document, path) is not None for _, _, document in first)
 
     def _infer(self) -> Inference:
-        sampler, problem = Sampler(self._settings), ""
-        for place, document in self._documents():
+        sampler, problem = Sampler(self.settings), ""
+        for block, position, document in self._documents(self.settings):
             try:
-                sampler.add(document, len(repr(document)))
+                sampler.add(document, block.size(position))
             except BadRecordError as error:
-                problem = problem or f"{place}: {error.detail}"
+                problem = problem or f"{block.place(position)}: {error.detail}"
             if sampler.is_full:
                 break
-        self.sample = sampler.documents
-        if sampler.skipped and not self.sample:
-            raise InputError("input.where: no row matches")
-        present = list(dict.fromkeys(path for row in self.sample for path, _ in leaves(row)))
-        self._check_paths(present)
-        self._check_times()
+        if self.settings.where and not sampler.documents and not problem:
+            self._explain_no_match()
+        self._check_paths(sampler.documents)
+        self._check_times(sampler.documents)
         if not sampler.usable:
             raise InputError(f"no row gives a vector; {problem}" if problem else "has no rows")
         try:
@@ -56,30 +65,45 @@ class VectorFile:
         except BadRecordError as error:
             raise InputError(error.detail) from None
 
-    def _documents(self) -> Iterator[tuple[str, Any]]:
+    def _documents(self, settings: InputSettings) -> Iterator[tuple[Block, int, Any]]:
+        """A few rows at a time become documents, which take many times the memory of their text."""
         for block, _ in self._rows.blocks():
-            start = 0
-            for limit in (SAMPLE_RECORDS, MOST_SAMPLED, len(block)):
-                for position, document in enumerate(block.documents(limit)[start:], start):
-                    yield block.place(position), document
-                start = max(start, limit)
+            positions, start = block.candidates(settings), 0
+            while start < len(positions):
+                sizes = accumulate(map(block.size, positions[start : start + SAMPLE_RECORDS]))
+                part = positions[start : start + max(1, sum(n <= _STEP_BYTES for n in sizes))]
+                for position, document in zip(part, block.documents(part, settings), strict=True):
+                    yield block, position, document
+                start += len(part)
 
-    def _check_paths(self, present: list[str]) -> None:
+    def _explain_no_match(self) -> None:
+        labels = dict.fromkeys(self.settings.where, Feature(kind="category"))
+        everything = self.settings.model_copy(update={"where": {}}).with_features(labels)
+        seen: dict[str, dict[str, None]] = {path: {} for path in self.settings.where}
+        for _, _, document in islice(self._documents(everything), SAMPLE_RECORDS):
+            for path, values in seen.items():
+                values[(category(lookup(document, path)) or "null")[:80]] = None
+        if any(seen.values()):
+            found = "; ".join(f"{path!r} is {listed([*values])}" for path, values in seen.items())
+            raise InputError(f"input.where: no row matches; in the first rows {found}")
+
+    def _check_paths(self, sample: list[Any]) -> None:
         """A misspelt name would otherwise pass for a reading that is always missing."""
+        present = list(dict.fromkeys(path for row in sample for path, _ in leaves(row)))
         known = set(present)
         for key in ("vector", "fields", "time", "keep"):
-            value = getattr(self._settings, key) or []
+            value = getattr(self.settings, key) or []
             for path in [value] if isinstance(value, str) else value:
-                is_there = path in known or any(lookup(r, path) is not None for r in self.sample)
-                if self.sample and not is_there:
+                is_there = path in known or any(lookup(r, path) is not None for r in sample)
+                if sample and not is_there:
                     has = listed(present) if any(present) else "no names"
                     raise InputError(
                         f"input.{key}: no {path!r} in the first rows, which have {has}"
                     )
 
-    def _check_times(self) -> None:
-        path = self._settings.time
-        times = [lookup(row, path) for row in self.sample] if path else []
+    def _check_times(self, sample: list[Any]) -> None:
+        path = self.settings.time
+        times = [lookup(row, path) for row in sample] if path else []
         numbers = [time for time in times if isinstance(time, int | float)]
         if numbers and all(_SPREADSHEET_2000 <= n < _SPREADSHEET_2050 for n in numbers):
             raise InputError(

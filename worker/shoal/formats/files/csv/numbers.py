@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,27 @@ from numpy.typing import NDArray
 
 from shoal.errors import InputError
 
-MISSING = ("", "-", "--", ".", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n")
+_NOT_FINITE = ("nan", "inf", "-inf", "infinity", "-infinity")
+MISSING = (
+    "",
+    "-",
+    "--",
+    ".",
+    "?",
+    "na",
+    "n/a",
+    "#n/a",
+    "<na>",
+    "null",
+    "none",
+    r"\n",
+    *_NOT_FINITE,
+)
 
 _SPACES = " \u00a0\u202f'\u2019"
 _MINUS = "\u2212"
 _CURRENCIES = "$€£¥"
-_PLAIN = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+_PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _NUMBER_LIKE = re.compile(
     rf"[(+\-{_MINUS}]?[{_CURRENCIES}]? ?[.,]?\d++([.,{_SPACES}]\d{{3}}(?!\d))*+(\.\d*+|,\d++)?"
     rf"([eEdD][+-]?\d+)?[{_SPACES}]?[%{_CURRENCIES}]?[)-]?"
@@ -59,43 +75,49 @@ def decimal_mark(cells: Iterable[tuple[int, str]], delimiter: str) -> str:
     return usual
 
 
-def read_numbers(cells: Any, decimal: str) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
-    """The numbers, NaN where there is none, and the rows that hold text and not a mere gap."""
-    try:
-        plain = cells
-        if decimal == ",":  # a point would be a thousands separator, so make it fail the cast
-            plain = pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
-        return _floats(plain), np.empty(0, np.intp)
-    except pa.ArrowInvalid:
-        return _read_dressed_numbers(cells, decimal)
-
-
-def _read_dressed_numbers(cells: Any, decimal: str) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+def read_numbers(cells: Any, decimal: str) -> NDArray[np.float64]:
+    """The numbers, with NaN for each cell that holds none."""
+    with suppress(pa.ArrowInvalid):
+        # Beside decimal commas a point separates thousands, so it is made to fail the cast.
+        plain = cells if decimal == "." else pc.replace_substring(cells, ".", "_")
+        return _floats(plain, decimal)
+    cells = pc.utf8_trim_whitespace(cells)
     numbers = np.full(len(cells), np.nan)
-    mark = re.escape(decimal)
-    is_plain = matches(cells, rf"^-?\d+({mark}\d+)?$")
-    numbers[is_plain] = _floats(pc.replace_substring(cells.filter(is_plain), ",", "."))
+    is_plain = matches(cells, _PLAIN.replace(r"\.", re.escape(decimal)))
+    numbers[is_plain] = _floats(cells.filter(is_plain), decimal)
+    rows = np.flatnonzero(~is_plain & np.asarray(cells.is_valid()))
+    numbers[rows] = _read_formatted_numbers(cells.take(rows), decimal)
+    return numbers
 
-    rows = np.flatnonzero(~is_plain)
-    text = pc.utf8_lower(pc.utf8_trim_whitespace(cells.take(rows).fill_null("")))
-    is_gap = np.asarray(pc.is_in(text, pa.array(MISSING)))
+
+def _read_formatted_numbers(cells: Any, decimal: str) -> NDArray[np.float64]:
+    mark = re.escape(decimal)
+    text = pc.replace_substring(pc.utf8_trim(cells, "\"'"), _MINUS, "-")
     divisor = np.where(matches(text, "%$"), 100, 1)
-    text = pc.replace_substring(text, _MINUS, "-")
-    text = pc.replace_substring_regex(text, r"^\((.+)\)$|^(.+)-$", r"-\1\2")  # as in accounts
-    units = f"[{_SPACES}]?[%{_CURRENCIES}]$|^([+-]?)[{_CURRENCIES}][{_SPACES}]?"
-    text = pc.replace_substring_regex(text, units, r"\1")
+    for pattern, replacement in [
+        (r"^\((.+)\)$|^(.+)-$", r"-\1\2"),  # Accountants write negative numbers like this.
+        (f"[{_SPACES}]?[%{_CURRENCIES}]$|^([+-]?)[{_CURRENCIES}][{_SPACES}]?", r"\1"),
+        (r"[dD]([+-]\d+)$", r"e\1"),  # Fortran writes exponents like this.
+    ]:
+        text = pc.replace_substring_regex(text, pattern, replacement)
     separator = f"[{_SPACES}{'.' if decimal == ',' else ','}]"
     is_grouped = matches(text, rf"^[+-]?[1-9]\d{{0,2}}({separator}\d{{3}})+({mark}\d*)?$")
     text = pc.if_else(is_grouped, pc.replace_substring_regex(text, separator, ""), text)
     is_number = matches(text, _PLAIN.replace(r"\.", mark))
-    readable = _floats(pc.replace_substring(text.filter(is_number), ",", "."))
-    numbers[rows[is_number]] = readable / divisor[is_number]
-    return numbers, rows[~is_number & ~is_gap]
+    numbers = np.full(len(cells), np.nan)
+    numbers[is_number] = _floats(text.filter(is_number), decimal)
+    numbers /= divisor
+    return numbers
+
+
+def is_missing(cells: Any) -> NDArray[np.bool_]:
+    return np.asarray(pc.is_in(pc.utf8_lower(cells), pa.array(MISSING)))
 
 
 def matches(cells: Any, pattern: str) -> NDArray[np.bool_]:
     return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))
 
 
-def _floats(cells: Any) -> NDArray[np.float64]:
+def _floats(cells: Any, decimal: str) -> NDArray[np.float64]:
+    cells = cells if decimal == "." else pc.replace_substring(cells, ",", ".")
     return np.asarray(cells.cast(pa.float64()))

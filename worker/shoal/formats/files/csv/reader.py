@@ -4,8 +4,6 @@ Arrow splits a chunk of lines at once. A chunk that it cannot take as it stands,
 comment, padding or a row of another width, is first put in order line by line.
 """
 
-import csv
-import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -80,7 +78,7 @@ class _Reader:
             if done == 1 and (row := self._row_of_totals(chunk)) is not None:
                 chunk.broken[row] = BadRecordError("no_vector", "the totals of the rows above")
             block = CsvBlock(offset, chunk.table, chunk.lines, chunk.broken)
-            block.decimal = self._layout.decimal
+            block.decimal, block.texts = self._layout.decimal, chunk.texts
             offset += len(block)
             yield block, done
 
@@ -118,13 +116,11 @@ class _Reader:
 
     def _irregular_chunk(self, text: str, more: Iterator[str], line: int) -> tuple[_Chunk, int]:
         """The chunk and the number of the line after it. Its last row may go on in `more`."""
-        delimiter, clean = self._delimiter, io.StringIO()
-        writer = csv.writer(clean, delimiter=delimiter, lineterminator="\n")
-        chunk, numbers = _Chunk(None, [], {}, {}), list[int]()
+        chunk, clean, numbers = _Chunk(None, [], {}, {}), list[str](), list[int]()
         lines = (each + "\n" for each in text.split("\n")[:-1])
         for first in lines:
             if self._is_plain(first):
-                clean.write(first)
+                clean.append(first)
                 numbers.append(line)
                 line += 1
                 continue
@@ -133,13 +129,19 @@ class _Reader:
             if not any(row.cells) or self._is_comment(row):
                 continue
             try:
-                writer.writerow(self._cells(row))
+                clean.append(self._joined(self._cells(row)))
             except BadRecordError as error:
-                writer.writerow([""] * self._width)
+                clean.append(self._joined([""] * self._width))
                 chunk.broken[len(numbers)] = error.detached()
                 chunk.texts[len(numbers)] = row.text.rstrip("\n")
             numbers.append(row.line)
-        return chunk._replace(table=self._parse(clean.getvalue()), lines=numbers), line
+        return chunk._replace(table=self._parse("".join(clean)), lines=numbers), line
+
+    def _joined(self, cells: list[str]) -> str:
+        text = self._delimiter.join(cells)
+        if '"' in text or "\n" in text or text.count(self._delimiter) >= self._width:
+            text = '"' + f'"{self._delimiter}"'.join([c.replace('"', '""') for c in cells]) + '"'
+        return text + "\n"
 
     def _is_plain(self, line: str) -> bool:
         """A quick test that spares most lines from being split twice."""
@@ -216,7 +218,7 @@ class _Reader:
         return sum(self._sums_of(chunk.table) for chunk, _ in self._chunks())
 
     def _sums_of(self, table: Any) -> Any:
-        columns = [read_numbers(column, self._layout.decimal)[0] for column in table.columns]
+        columns = [read_numbers(column, self._layout.decimal) for column in table.columns]
         return np.array([column[np.abs(column) < 1e100].sum() for column in columns])
 
 
