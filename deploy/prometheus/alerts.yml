@@ -83,8 +83,15 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of the vectors of {{ $labels.job }} are outliers."
 
+      - alert: ShoalInputChanged
+        expr: shoal_model_problem{problem=~"missing_feature|wrong_shape"} == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The records of partition {{ $labels.partition }} have changed: {{ $labels.problem }}."
+
       - alert: ShoalModelProblem
-        expr: shoal_model_problem == 1
+        expr: shoal_model_problem{problem!~"missing_feature|wrong_shape"} == 1
         for: 30m
         labels: {severity: warning}
         annotations:

@@ -76,6 +76,8 @@ tests:
       - {series: 'shoal_paused{partition="1", reason="registry"}', values: 0x32 1x5}
       - {series: 'shoal_model_problem{partition="0", problem="all_noise"}', values: 1x40}
       - {series: 'shoal_model_problem{partition="1", problem="one_cluster"}', values: 0x20 1x20}
+      - {series: 'shoal_model_problem{partition="2", problem="wrong_shape"}', values: 1x40}
+      - {series: 'shoal_model_problem{partition="3", problem="missing_feature"}', values: 0x32 1x5}
       - {series: 'shoal_snapshot_truncated{partition="0"}', values: 1x40}
       - {series: 'shoal_snapshot_truncated{partition="1"}', values: 0x40}
     alert_rule_test:
@@ -84,6 +86,11 @@ tests:
         exp_alerts:
           - exp_labels: {partition: "0", reason: registry, severity: critical}
             exp_annotations: {summary: "Partition 0 is paused: registry."}
+      - alertname: ShoalInputChanged
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {partition: "2", problem: wrong_shape, severity: warning}
+            exp_annotations: {summary: "The records of partition 2 have changed: wrong_shape."}
       - alertname: ShoalModelProblem
         eval_time: 35m
         exp_alerts:

@@ -31,7 +31,7 @@ def test_it_describes_and_labels_a_whole_file_sorted_by_class(tmp_path, count):
     file, out = write_csv(tmp_path / "rows.csv", rows[order], labels[order]), tmp_path / "out.jsonl"
     snapshot, said = replayed(file, "--assignments", out)
     assert rounded_centers(snapshot) == BLOBS
-    assert "using 2 fields: width, height; leaving out kind (not a number); id (an id)" in said
+    assert "using 2 fields: width, height; leaving out id (an id); kind (text)" in said
     assert "3 clusters" in said
 
     assignments = list(map(Assignment.from_json, out.read_bytes().splitlines()))

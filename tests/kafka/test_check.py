@@ -1,5 +1,9 @@
 """`shoal check` on an open cluster. `test_access.py` has it under ACLs."""
 
+import pytest
+
+from tests.records import blobs, encoded
+
 
 def test_it_decodes_a_sample_and_changes_nothing(deploy, broker):
     deployment = deploy(2)
@@ -27,3 +31,25 @@ def test_a_misspelt_field_fails(deploy):
     deployment.send([(None, b'{"x": 1, "y": 2, "z": 3}')] * 10)
     output = deployment.command("check", "--set", "input.fields=[x, y, zz]", exit_code=1)
     assert "none has ['zz']" in output
+
+
+def test_it_says_what_is_left_out_and_skipped(deploy):
+    deployment = deploy()
+    records = [{"name": "ab"[at % 2], "seq": at, "ab"[at % 2]: at % 7 / 2} for at in range(150)]
+    deployment.send([(None, encoded(record)) for record in records])
+    assert "input.where.name" in deployment.command("check", exit_code=1)
+    output = deployment.command("check", "--set", "input.where.name=b")
+    assert "75 vectors from 1 field: b" in output
+    assert "seq (a counter)" in output
+    assert "input.where skips 75 records" in output
+    misspelt = ["--set", "input.where.name=b", "--set", "clustering.features.bb=ignore"]
+    assert "no bb in the first records" in deployment.command("check", *misspelt, exit_code=1)
+
+
+@pytest.mark.parametrize("command", ["check", "run"])
+def test_the_wrong_binary_layout_is_refused(deploy, command):
+    deployment = deploy()
+    deployment.send([(None, bytes(row)) for row in blobs(250)[0]])
+    options = ["--set", "input.format=float32", "--set", "input.dimensions=2"]
+    assert "set input.format=float64" in deployment.command(command, *options, exit_code=1)
+    assert deployment.committed() == {}

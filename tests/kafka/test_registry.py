@@ -4,6 +4,7 @@ import json
 import traceback
 from datetime import UTC, datetime
 
+import numpy as np
 import pytest
 from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroSerializer
@@ -102,6 +103,45 @@ def test_floats_doubles_and_bad_records_may_share_a_batch(server, client):
     wide = avro(client, {"v": [0.1, 4]}, v=FLOATS)
     batch = decode(server, "avro", [narrow, b"bad", wide, narrow], Shape(2, "v"))
     assert batch.vectors.tolist() == [[1, 2], [0.1, 4], [1, 2]]
+
+
+def test_a_time_out_of_range_costs_a_record_only_if_it_is_used(server, client):
+    types = {
+        "x": "double",
+        "y": "double",
+        "at": {"type": "long", "logicalType": "timestamp-micros"},
+    }
+    records = {
+        "avro": [avro(client, {"x": 1, "y": 2, "at": at}, **types) for at in (2**63 - 1, 10**6)],
+        "protobuf": [protobuf(client, x=1, y=2, at={"seconds": at}) for at in (2**62, 1)],
+    }
+    for kind, values in records.items():
+        shape = Shape(2, fields=("x", "y"))
+        assert decode(server, kind, values, shape, "input.keep=at").vectors.tolist() == [[1, 2]] * 2
+        batch = decode(server, kind, values, shape, "input.time=at")
+        assert (batch.rejects[0].reason, batch.times.tolist()) == ("bad_time", [1])
+
+
+def test_a_filter_and_categories_in_records_with_a_schema(server, client):
+    rows = [(1, "BUSY"), (2, "IDLE"), (3, "BUSY")]
+    types = {"x": "double", "y": "long", "mode": "string"}
+    records = {
+        "avro": [avro(client, {"x": x, "y": 6, "mode": mode}, **types) for x, mode in rows],
+        "protobuf": [protobuf(client, x=x, y=6, mode=mode) for x, mode in rows],
+    }
+    for kind, values in records.items():
+        options = "input.where.x=1,2", "clustering.features.mode=category"
+        batch = decode(server, kind, values, Shape(3, fields=("x", "mode", "y")), *options)
+        assert (batch.vectors.tolist(), batch.skipped) == ([[1, 0, 6], [2, 0, 6]], 1)
+        assert list(batch.categories[1]) == ["BUSY", "IDLE"]
+
+
+def test_an_embedding_in_avro_bytes_is_found(server, client):
+    rows = np.random.default_rng(0).random((20, 32), np.float32)
+    values = [avro(client, {"n": 5, "v": bytes(row)}, n="int", v="bytes") for row in rows]
+    settings, registry = reading(server, "avro")
+    snapshot = run(settings, records_of(values), registry=registry).snapshot
+    assert (snapshot.vectors, snapshot.dimensions) == (20, 32)
 
 
 def test_optional_protobuf_numbers_tell_zero_from_absent(server, client):

@@ -158,7 +158,7 @@ def test_the_choice_of_fields_and_a_missing_time_are_logged_once(caplog):
         records = records_of(tickets(300))
         run(settings_with("input.time=when"), records[:150], records[150:])
     choice, warning = caplog.messages
-    assert "using 2 fields: x, y; leaving out text (not a number); id (an id)" in choice
+    assert "using 2 fields: x, y; leaving out id (an id); text (text)" in choice
     assert "input.time" in warning
 
 

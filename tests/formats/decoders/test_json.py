@@ -17,13 +17,19 @@ BARE, AT_PATH, NAMED = Shape(2), Shape(2, "a.v"), Shape(3, fields=("x", "y", "a.
 GOOD = {BARE: b"[1,2]", AT_PATH: b'{"a":{"v":[1,2]}}', NAMED: b'{"x":1,"y":2,"a":{"z":3}}'}
 
 
-@pytest.fixture(autouse=True, scope="module", params=["short", "long"])
-def array_length(request):
-    """Long arrays at a path take another shortcut, which these short ones must also pass."""
+@pytest.fixture(autouse=True, scope="module", params=["short", "long", "without simdjson"])
+def shortcut(request):
+    """Long arrays take another shortcut, which these short ones must also pass."""
     with pytest.MonkeyPatch.context() as patch:
-        if request.param == "long":
+        if request.param != "short":
             patch.setattr(json_decoder, "SHORT_ARRAY", 0)
+        if request.param == "without simdjson":
+            patch.setattr(json_decoder, "json_arrays", None)
         yield
+
+
+class FullParse(Decoder):
+    parse = json_decoder.JsonDecoder.parse
 
 
 def decode(values, shape, **options):
@@ -50,6 +56,20 @@ def nested(depth):
         (Shape(2, fields=("v.2", "v.0")), {"v": [1, 2, 3]}, [3, 1]),
         (Shape(2, fields=('in"', "b")), {'in"': 1, "b": 2}, [1, 2]),
         (Shape(1, fields=("x",)), {"x": 7}, [7]),
+        (NAMED, {"x": "1.5", "y": " -2e1", "a": '{"z": 3}'}, [1.5, -20, 3]),
+        *(
+            (NAMED, b'{"x":1,"y":%b,"a":{"z":3}}' % cell, [1, None, 3])
+            for cell in b'NaN -Infinity nan inf 1e999 1e200 "NaN" "" "ERR" false [2] {}'.split()
+        ),
+        (NAMED, b'{"x":1,"y":2,"a":{"z":3},"b":[NaN,1e999,"\\ud83d","a\nb"]}', [1, 2, 3]),
+        (AT_PATH, b'{"score":NaN,"a":{"v":[3,4]}}', [3, 4]),
+        (NAMED, b'{"x":0,"y":2,"a":{"z":0,"z":3},"x":1}', [1, 2, 3]),
+        (AT_PATH, b'{"a":{"v":[1,2],"v":[3,4]}}', [3, 4]),
+        (AT_PATH, b'{"a":{"v":[1,2]},"\\u0061":{"v":[3,4]}}', [3, 4]),
+        *(
+            (AT_PATH, {"a": {"v": array}}, [3, 4])
+            for array in ("[3,4]", "{3,4}", "[3. 4.]", ["3", "4.0"], "AABAQAAAgEA=")
+        ),
     ],
 )
 def test_reads(shape, value, vector):
@@ -61,7 +81,7 @@ def test_reads(shape, value, vector):
     [
         (BARE, b"", "malformed"),
         (BARE, b"{oops", "malformed"),
-        (BARE, b"[1,NaN]", "malformed"),
+        (BARE, b"[1,NaN]", "out_of_range"),
         (BARE, b"[1,2],[3,4]", "malformed"),
         (BARE, b"[1,2", "malformed"),
         (BARE, b'["\xff",2]', "malformed"),
@@ -70,7 +90,7 @@ def test_reads(shape, value, vector):
         (BARE, b"[[1],[2]]", "not_a_number"),
         (BARE, b"[1,null]", "not_a_number"),
         (BARE, b"[1,true]", "not_a_number"),
-        (BARE, b'[1,"2"]', "not_a_number"),
+        (BARE, b'[1,"two"]', "not_a_number"),
         (BARE, b"[1,1e999]", "out_of_range"),
         (BARE, b"[1,-1e200]", "out_of_range"),
         (BARE, b"7", "no_vector"),
@@ -82,8 +102,8 @@ def test_reads(shape, value, vector):
         (AT_PATH, {"a": {"v": [1, 2, 3]}}, "wrong_dimensions"),
         (NAMED, {"x": 1}, "missing_fields"),
         (NAMED, [1, 2, 3], "missing_fields"),
-        (NAMED, {"x": 1, "y": "high", "a": {"z": 3}}, "not_a_number"),
-        (NAMED, {"x": 1, "y": False, "a": {"z": 3}}, "not_a_number"),
+        (NAMED, {"x": "low", "y": "high", "a": {"z": 3}}, "missing_fields"),
+        (NAMED, b'{"x": 1, "y": Nancy, "a": {"z": 3}}', "malformed"),
     ],
 )
 def test_rejects_and_leaves_the_neighbours_alone(shape, value, reason):
@@ -130,6 +150,21 @@ def test_event_times_and_kept_fields(shape):
     assert batch.kept(2) == {"who.name": None, "who.tags": None}
 
 
+def test_each_item_of_a_list_is_a_vector():
+    values = [{"a": [[1, 2]]}, {"a": [[3, 4], [5, 6]]}, {"a": [[7, 8], [9]]}, {"a": []}]
+    batch = decode(values, Shape(2, "a.*"))
+    assert (batch.vectors.tolist(), batch.sources.tolist()) == ([[1, 2], [3, 4], [5, 6]], [0, 1, 1])
+    assert sorted(batch.rejects) == [2, 3]
+
+
+@pytest.mark.parametrize("shape", [AT_PATH, NAMED])
+def test_records_of_other_kinds_are_skipped_whatever_they_hold(shape):
+    good = json.loads(GOOD[shape])
+    values = [good | {"k": 6.0}, good | {"k": 7}, {"k": 8}, good, good | {"k": "6", "at": 1}, b"{"]
+    batch = decode([*values, good | {"at": "never"}], shape, where={"k": ["6"]}, time="at")
+    assert (batch.sources.tolist(), batch.skipped, list(batch.rejects)) == ([0, 4], 4, [5])
+
+
 def test_a_feature_that_is_also_the_time_or_kept_may_be_absent():
     batch = decode([{"a": 1, "b": 2}], Shape(3, fields=("a", "b", "c")), time="c", keep=["c"])
     assert (batch.rejects, batch.kept(0)) == ({}, {"c": None})
@@ -155,7 +190,7 @@ NEARLY_GOOD = st.builds(
 def test_the_shortcuts_agree_with_a_full_parse(documents):
     decoder = decoder_for(InputSettings())
     values = [json.dumps(document).encode() for document in documents]
-    for shape in GOOD:
-        fast, full = decoder.decode(values, shape), Decoder.decode(decoder, values, shape)
+    for shape in [*GOOD, Shape(2, "a.v.*"), Shape(2, "*.v")]:
+        fast, full = decoder.decode(values, shape), FullParse(InputSettings()).decode(values, shape)
         assert fast.sources.tolist() == full.sources.tolist()
         assert fast.vectors.tolist() == full.vectors.tolist()

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from shoal.pipeline import Pipeline
 from tests.records import blobs, records_of, run, settings_with
 
 
@@ -45,3 +46,50 @@ def test_records_are_not_unpacked_by_a_guess():
 def test_numbers_whose_bytes_look_like_brackets_are_learned():
     value = b"[\x01\x80\x3f\x00\x00\x80]"
     assert run(settings_with("input.format=float32"), records_of([value])).vectors == 1
+
+
+rng = np.random.default_rng(0)
+DATA = {
+    "embeddings": rng.normal(0, 0.05, (200, 16)),
+    "readings": rng.normal([20, 50, 1000, 3.3], 1, (200, 4)).round(2),
+    "counts": rng.integers(0, 200, (200, 8)),
+    "two numbers": rng.random((200, 2)),
+}
+UNUSUAL = {
+    "probabilities": np.exp(-rng.uniform(0, 80, (200, 8))),
+    "astronomy": rng.lognormal(60, 3, (200, 4)),
+    "a fill value": np.where(rng.random((200, 4)) < 0.2, 9.97e36, DATA["readings"]),
+    "one-hot": np.eye(8)[rng.integers(8, size=200)],
+    "constant": np.full((200, 2), 0.3),
+    "widened": DATA["embeddings"].astype("<f4"),
+}
+
+
+@pytest.mark.parametrize("data", DATA)
+@pytest.mark.parametrize("read_as", ["float32", "float64"])
+@pytest.mark.parametrize("written", ["<f4", "<f8", ">f4", ">f8", "<i4"])
+@pytest.mark.parametrize("packed", [False, True])
+def test_only_the_right_layout_is_learned(data, read_as, written, packed):
+    rows = (DATA[data] * 100 if written == "<i4" else DATA[data]).astype(written)
+    options = [f"input.dimensions={rows.shape[1]}"] * packed
+    pipeline = Pipeline(settings_with(f"input.format={read_as}", *options), 0)
+    for record in records_of(part.tobytes() for part in rows.reshape(100, -1)):
+        pipeline.process([record])
+    is_right = np.dtype(written) == np.dtype(read_as)
+    assert (pipeline.has_learned, pipeline.failures) == (is_right, 0 if is_right else 100)
+    if not is_right and written != "<i4":
+        assert np.dtype(written).name in pipeline.refusal.partition("The bytes")[2]
+        assert ("big-endian" in pipeline.refusal) == written.startswith(">")
+
+
+@pytest.mark.parametrize("data", UNUSUAL)
+@pytest.mark.parametrize("kind", ["float32", "float64"])
+def test_unusual_numbers_in_the_right_layout_are_learned(data, kind):
+    records = records_of(map(bytes, UNUSUAL[data].astype(kind)))
+    assert run(settings_with(f"input.format={kind}"), records).vectors == 200
+
+
+def test_the_wrong_layout_is_not_learned_from_a_slow_topic_either():
+    records = records_of(map(bytes, DATA["readings"]))
+    result = run(settings_with("input.format=float32"), *([r] for r in records), release=True)
+    assert result.vectors == 0

@@ -6,6 +6,7 @@ import msgspec
 
 MAX_RECORD_BYTES = 16 << 20
 MAX_NESTING = 100
+UNREADABLE = "(out of range)"  # stands in a document for a time that Python cannot hold
 
 Reason = Literal[
     "malformed",

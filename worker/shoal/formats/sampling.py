@@ -3,11 +3,13 @@
 from typing import Any
 
 from shoal.config import InputSettings
-from shoal.formats.inference import Inference, ballot, infer
-from shoal.formats.paths import leaves
+from shoal.formats.inference import Inference, Profile, infer, profile
+from shoal.formats.paths import leaves, lookup
 from shoal.formats.records import BadRecordError
 from shoal.formats.selection import is_selected
-from shoal.formats.shape import configured_shape
+from shoal.formats.shape import Shape, column_of, configured_shape
+from shoal.formats.times import DATE_OR_EPOCH, bad_time, compact_date
+from shoal.formats.values import reading
 
 SAMPLE_RECORDS = 100
 MOST_SAMPLED = 1000  # bad records included
@@ -32,7 +34,7 @@ class Sampler:
         self.skipped = 0
         self._settings = settings
         self._shape = configured_shape(settings)
-        self._profiles: list[Any] = []
+        self._profiles: list[Profile] = []
         self._records = self._size = 0
 
     @property
@@ -53,14 +55,38 @@ class Sampler:
             raise document
         self.documents.append(document)
         if not self._shape:
-            self._profiles.append(ballot(document, self._settings))
+            self._profiles.append(profile(document, self._settings))
         self.usable += 1
 
     def infer(self) -> Inference:
         """Raises `BadRecordError` if the choice is one that only the user can make."""
-        if not self._shape:
-            return infer(self._profiles, self._settings)
-        used = {*self._shape.fields, self._shape.vector}
+        self._check_times()
+        shape = self._shape
+        inference = self._describe(shape) if shape else infer(self._profiles, self._settings)
+        absent = [name for name in self._settings.features if not self._has(name, inference)]
+        return inference._replace(absent=tuple(absent))
+
+    def _describe(self, shape: Shape) -> Inference:
+        used = {*shape.fields, shape.vector}
         present = (path for document in self.documents for path, _ in leaves(document))
         unused = (path for path in present if path and path not in used)
-        return Inference(self._shape, dict.fromkeys(unused, "not asked for"))
+        return Inference(shape, dict.fromkeys(unused, "not asked for"))
+
+    def _has(self, name: str, inference: Inference) -> bool:
+        is_number = (
+            name not in inference.shape.fields and column_of(name, inference.shape) is not None
+        )
+        if is_number or name in inference.left_out:
+            return True
+        return any(
+            lookup(document, name) is not None or name in dict(leaves(document))
+            for document in self.documents
+        )
+
+    def _check_times(self) -> None:
+        """One such number is an epoch in the 2030s, but many are no coincidence."""
+        if path := self._settings.time:
+            times = {reading(lookup(document, path)) for document in self.documents}
+            days = {time // 100 for time in times}
+            if len(days) > 1 and all(compact_date(time, (10,)) for time in times):
+                raise bad_time(DATE_OR_EPOCH)

@@ -6,7 +6,7 @@ import msgspec
 
 from shoal.clustering.settings import MAX_DIMENSIONS, Kind
 from shoal.config import InputSettings
-from shoal.formats.paths import ROOT
+from shoal.formats.paths import EACH, ROOT
 
 _MOST_NAMES_SHOWN = 40
 
@@ -27,6 +27,8 @@ class Shape(msgspec.Struct, frozen=True):
             noun = "fields" if self.dimensions > 1 else "field"
             return f"{self.dimensions} {noun}: {listed(self.fields)}"
         place = f" at {self.vector!r}" if self.vector else ""
+        if EACH in self.vector.split("."):
+            return f"each array of {self.dimensions} numbers{place}"
         return f"an array of {self.dimensions} numbers{place}"
 
 

@@ -1,10 +1,12 @@
 """`shoal check`: try what a worker would do, and change nothing."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from shoal.config import Settings
 from shoal.errors import InputError
+from shoal.formats.records import Record
+from shoal.formats.sampling import MOST_SAMPLED_BYTES
 from shoal.kafka import access
 from shoal.kafka.connection import Connection
 from shoal.kafka.failures import as_shoal_errors
@@ -15,7 +17,8 @@ from shoal.kafka.transactions import Transactions
 from shoal.pipeline import Pipeline
 
 _SAMPLED_PARTITIONS = 3
-_SAMPLED_OFFSETS = 200
+_SAMPLED_RECORDS = 200
+_MOST_SEARCHED = 20_000  # offsets, as the records that `input.where` picks may be rare
 
 
 class Check:
@@ -88,26 +91,60 @@ class Check:
         filled = [p for p in partitions if ends[p] > starts[p]][:_SAMPLED_PARTITIONS]
         if not filled:
             yield f"{topic} is empty, so the format was not tried"
+        tried = []
         for p in filled:
-            start = max(starts[p], min(committed.get(p, 0), ends[p] - _SAMPLED_OFFSETS))
-            stretch = range(start, min(start + _SAMPLED_OFFSETS, ends[p]))
-            pipeline = Pipeline(settings, p, registry=self._registry)
-            pipeline.process(list(reader.scan(topic, {p: stretch})))
-            pipeline.release()
-            yield _verdict(pipeline)
+            start = max(starts[p], min(committed.get(p, 0), ends[p] - _SAMPLED_RECORDS))
+            stretch = range(start, min(start + _MOST_SEARCHED, ends[p]))
+            pipeline = Pipeline(settings, p, registry=self._registry, always_sample=True)
+            yield _verdict(pipeline, _try(pipeline, reader.scan(topic, {p: stretch})))
+            tried.append(pipeline.has_learned or pipeline.held_back)
+        if settings.input.where and tried and not any(tried):
+            raise InputError("input.where: no sampled record matches")
 
 
-def _verdict(pipeline: Pipeline) -> str:
-    outputs, first = pipeline.drain(), pipeline.first_failure
-    text = f"a sample of partition {pipeline.partition} gives {outputs.vectors} vectors"
-    if pipeline.has_learned:
-        text += f" from {pipeline.shape}"
+def _try(pipeline: Pipeline, records: Iterable[Record]) -> Counter[str]:
+    """Count the `vectors`, the `skipped` records, and the dead letters by reason."""
+    counts: Counter[str] = Counter()
+    tried = size = 0
+
+    def tally() -> int:
+        outputs = pipeline.drain()
+        counts.update(letter.reason for letter in outputs.dead_letters)
+        counts.update(vectors=outputs.vectors, skipped=outputs.skipped)
+        return outputs.skipped
+
+    for record in records:
+        pipeline.process([record])
+        if not tally():
+            tried, size = tried + 1, size + len(record.value() or b"")
+        if tried >= _SAMPLED_RECORDS or size >= MOST_SAMPLED_BYTES:
+            break
+    pipeline.release()
+    tally()
+    return counts
+
+
+def _verdict(pipeline: Pipeline, counts: Counter[str]) -> str:
+    """Raises `InputError` unless a worker would learn what the user means it to."""
+    vectors, skipped = counts.pop("vectors"), counts.pop("skipped")
+    inference, first = pipeline.inference, pipeline.first_failure
+    text = f"a sample of partition {pipeline.partition} gives {vectors} vectors"
+    if pipeline.refusal:
+        raise InputError(f"{text}: {pipeline.refusal}")
+    if inference and pipeline.has_learned:
+        text += f" from {inference.shape}"
+    if inference and inference.complaint:
+        raise InputError(inference.complaint)
     if unread := pipeline.unread_fields:
         raise InputError(f"{text}, but none has {unread}: check input.fields")
     if first:
-        reasons = Counter(letter.reason for letter in outputs.dead_letters)
-        counts = ", ".join(f"{count} {reason}" for reason, count in reasons.items())
-        text += f", and dead letters ({counts}). At offset {first.record.offset()}: {first.detail}"
+        reasons = ", ".join(f"{count} {reason}" for reason, count in counts.items())
+        text += f", and dead letters ({reasons}). At offset {first.record.offset()}: {first.detail}"
         if not (pipeline.has_learned or pipeline.held_back):
             raise InputError(text)
-    return text
+    remarks = inference.remarks if inference else []
+    if skipped:
+        remarks.append(f"input.where skips {skipped} records")
+    if pipeline.held_back:
+        remarks.append(f"{pipeline.held_back} records are too few to settle the shape")
+    return "\n    ".join([text, *remarks])

@@ -110,7 +110,8 @@ class Metrics:
         )
         self.problem = gauge(
             "model_problem",
-            "1 while the model shows all_noise, one_cluster or pool_too_small. The log has advice.",
+            "1 while the model shows all_noise, one_cluster or pool_too_small, or its input "
+            "missing_feature or wrong_shape. The log has advice.",
             PARTITION,
             "problem",
         )

@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 Pause = Literal["state_topic", "registry"]
 
+_WRONG_SHAPE = "wrong_shape"  # the one problem that the pipeline finds, and not the model
+
 
 @dataclass
 class _Pending:
@@ -48,6 +50,7 @@ class PartitionMonitor:
             metrics.events.labels(partition, kind)
         for pause in get_args(Pause):
             self.paused(pause, False)
+        metrics.problem.labels(partition, _WRONG_SHAPE).set(0)
 
     def start(self, stats: Stats) -> None:
         """Take the baseline. The model counts over its whole life, but the metrics start at 0."""
@@ -69,6 +72,9 @@ class PartitionMonitor:
         self._pending.vectors += outputs.vectors
         self._pending.tombstones += outputs.tombstones
         self._pending.skipped += outputs.skipped
+        self._metrics.problem.labels(self._partition, _WRONG_SHAPE).set(bool(outputs.misfit))
+        if outputs.misfit:
+            self._warn(_WRONG_SHAPE, outputs.misfit)
         if outputs.events:
             self._pending.events.update(event.type for event in outputs.events)
         if outputs.dead_letters:

@@ -15,7 +15,10 @@ class DeadLetter(NamedTuple):
 
 @dataclass
 class Outputs:
-    """Everything since the last drain. An assignment is the record's key and the message."""
+    """Everything since the last drain. An assignment is the record's key and the message.
+
+    `misfit` is advice, for as long as the input does not fit a shape.
+    """
 
     events: list[Event] = field(default_factory=list)
     assignments: list[tuple[bytes | None, bytes]] = field(default_factory=list)
@@ -23,3 +26,4 @@ class Outputs:
     vectors: int = 0
     tombstones: int = 0
     skipped: int = 0
+    misfit: str | None = None

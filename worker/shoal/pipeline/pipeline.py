@@ -20,10 +20,12 @@ from shoal.clustering.results import Stats
 from shoal.config import Settings
 from shoal.errors import StateError
 from shoal.formats.decoders import Registry, decoder_for
+from shoal.formats.inference import Inference
 from shoal.formats.messages import Assignment, Event, Snapshot
 from shoal.formats.records import BadRecordError, Record, StoredRecord
 from shoal.formats.shape import Shape, configured_shape
 from shoal.pipeline.learner import Learner, new_model
+from shoal.pipeline.misfit import MisfitDetector
 from shoal.pipeline.outputs import DeadLetter, Outputs
 from shoal.pipeline.sample import Sample
 from shoal.pipeline.state import Progress, State
@@ -31,10 +33,14 @@ from shoal.pipeline.state import Progress, State
 log = logging.getLogger(__name__)
 
 _FIELDS_DUE = 100  # vectors, by which a field that has not turned up is probably misspelt
+_MATCH_DUE = 1000  # skipped records, by which the same goes for `input.where`
 
 
 class Pipeline:
-    """`failures` counts this object's dead letters, and `first_failure` is the first of them."""
+    """`failures` counts this object's dead letters, and `first_failure` is the first of them.
+
+    `inference` is the latest that this object made. `refusal` says why the latest sample gave none.
+    """
 
     def __init__(
         self,
@@ -43,10 +49,15 @@ class Pipeline:
         *,
         first_id: int = 0,
         registry: Registry | None = None,
+        always_sample: bool = False,
     ) -> None:
         self.partition = partition
         self.next_offset = 0
-        self.shape = configured_shape(settings.input)
+        # Raw bytes always give numbers, so only a sample can show that they are the right ones.
+        is_raw = settings.input.format in ("float32", "float64")
+        self.shape = None if is_raw or always_sample else configured_shape(settings.input)
+        self.inference: Inference | None = None
+        self.refusal: str | None = None
         self.failures = 0
         self.first_failure: DeadLetter | None = None
         self._settings = settings
@@ -54,7 +65,10 @@ class Pipeline:
         self._learner = Learner(settings, partition, new_model(settings, first_id))
         self._sample = None if self.shape else Sample()
         self._outputs = Outputs()
+        self._misfit = MisfitDetector(self._decoder)
         self._warned_of_time = False
+        self._skipped = 0
+        self._refused_in_full = False
 
     @classmethod
     def restore(
@@ -131,6 +145,10 @@ class Pipeline:
 
     def drain(self) -> Outputs:
         outputs, self._outputs = self._outputs, Outputs()
+        outputs.misfit = self._misfit.advice or (None if self.has_learned else self.refusal)
+        self._skipped, before = self._skipped + outputs.skipped, self._skipped
+        if before < _MATCH_DUE <= self._skipped and not (self.has_learned or self.held_back):
+            log.warning("partition %d: no record so far matches input.where", self.partition)
         return outputs
 
     def snapshot(self) -> Snapshot:
@@ -163,23 +181,33 @@ class Pipeline:
         try:
             inference = sample.infer(self._decoder)
         except BadRecordError as error:
-            self._give_up(sample, error)
+            self._refuse(sample, error)
             return
-        if inference.tied and not sample.is_full:
+        # After a refusal, the few records that follow may be of one kind only by chance.
+        if not sample.is_full and (inference.tied or self._refused_in_full):
             return
+        self.inference, self.refusal = inference, None
         if inference.shape != self.shape:
             log.info("partition %d: %s", self.partition, inference)
             self._rebuild(sample, inference.shape)
+        if inference.complaint and sample.is_full:
+            log.warning("partition %d: %s", self.partition, inference.complaint)
         self._release(sample, inference.shape)
 
-    def _give_up(self, sample: Sample, error: BadRecordError) -> None:
-        """No shape fits the sample. A provisional one stands; without one, sampling starts anew."""
+    def _refuse(self, sample: Sample, error: BadRecordError) -> None:
+        """No shape fits the sample. A provisional one stands; without one, its records wait.
+
+        If the sample is full, they become dead letters, and sampling starts anew.
+        """
+        if not self.refusal:
+            log.warning("partition %d: %s", self.partition, error.detail)
+        self.refusal = error.detail
         if self.shape:
             self._release(sample, self.shape)
-            return
-        letters = [DeadLetter(record, error.reason, error.detail) for record in sample.records]
-        self._reject(letters, self._outputs)
-        self._sample = Sample()
+        elif sample.is_full:
+            letters = [DeadLetter(record, error.reason, error.detail) for record in sample.records]
+            self._reject(letters, self._outputs)
+            self._sample, self._refused_in_full = Sample(), True
 
     def _release(self, sample: Sample, shape: Shape) -> None:
         records = sample.records[sample.released :]
@@ -223,6 +251,7 @@ class Pipeline:
             self._warned_of_time = True
             log.warning("partition %d: records lack the field in input.time", self.partition)
         outputs.skipped += batch.skipped
+        self._misfit.observe(batch, values, shape)
         before = self.model.vectors
         self._learner.learn(batch, records, outputs)
         if before < _FIELDS_DUE <= self.model.vectors and (unread := self.unread_fields):

@@ -1,16 +1,35 @@
 """An Avro payload as a document."""
 
 import json
+import re
+from collections.abc import Callable
+from functools import partial
 from io import BytesIO
 from typing import Any
 
 import fastavro
 
 from shoal.formats.decoders.registered import HEADER_BYTES, Parser, Schema, Shortcut
-from shoal.formats.records import BadRecordError
+from shoal.formats.records import UNREADABLE, BadRecordError
 from shoal.formats.shape import Shape
 
 _WIDTHS = {"float": 4, "double": 8}
+_LOGICAL_TYPE = re.compile(r'"logicalType"\s*:\s*"(?!decimal")')
+
+
+def _or_unreadable(convert: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return convert(*arguments)
+    except (OverflowError, ValueError):
+        return UNREADABLE
+
+
+# Avro's times reach far past Python's, and such a value must not cost the rest of its record.
+# Our readers have names of their own, so that other users of fastavro keep theirs.
+for _name, _convert in list(fastavro.read.LOGICAL_READERS.items()):
+    fastavro.read.LOGICAL_READERS[_name.replace("-", "-shoal-", 1)] = partial(
+        _or_unreadable, _convert
+    )
 
 
 def compile_schema(schema: Schema) -> Any:
@@ -24,7 +43,9 @@ def compile_schema(schema: Schema) -> Any:
 
 
 def parser_for(schema: Schema) -> Parser:
-    compiled = compile_schema(schema)
+    rename = partial(_LOGICAL_TYPE.sub, r"\g<0>shoal-")
+    references = {name: rename(text) for name, text in schema.references.items()}
+    compiled = compile_schema(Schema(schema.format, rename(schema.text), references))
 
     def parse(payload: bytes) -> Any:
         stream = BytesIO(payload)

@@ -7,23 +7,22 @@ import codecs
 from collections.abc import Sequence
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from shoal.formats.batch import Batch
 from shoal.formats.decoders.base import Decoder
-from shoal.formats.decoders.json_nesting import is_too_deep
-from shoal.formats.decoders.json_shortcuts import (
-    arrays_at_path,
-    bare_arrays,
-    typed_objects,
-    whole_batch,
-)
+from shoal.formats.decoders.json_typed import typed_records
 from shoal.formats.decoders.registered import HEADER_BYTES, MAGIC
-from shoal.formats.records import MAX_NESTING, BadRecordError, check_size
+from shoal.formats.json_text import parse_json
+from shoal.formats.records import BadRecordError, check_size
 from shoal.formats.shape import Shape
 
 SHORT_ARRAY = 48  # up to here, an object for each number costs less than simdjson's checks
+
+try:
+    from shoal.formats.decoders import json_arrays
+except ImportError:  # pysimdjson is installed only where it has wheels
+    json_arrays = None  # type: ignore[assignment]
 
 
 class JsonDecoder(Decoder):
@@ -31,29 +30,25 @@ class JsonDecoder(Decoder):
         check_size(value)
         has_header = value.startswith(MAGIC)
         text = value[HEADER_BYTES:] if has_header else value.removeprefix(codecs.BOM_UTF8)
-        if is_too_deep(text):
-            raise BadRecordError("too_deep", f"nested more than {MAX_NESTING} levels deep")
         try:
-            return msgspec.json.decode(text)
-        except msgspec.ValidationError as error:
-            raise BadRecordError("out_of_range", str(error)) from None
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            detail = str(error) if isinstance(error, msgspec.DecodeError) else "not UTF-8 text"
-            if has_header:
-                detail = "not JSON, and starts like Avro or Protobuf; check input.format"
-            raise BadRecordError("malformed", detail) from None
+            return parse_json(text)
+        except BadRecordError as error:
+            if not has_header or error.reason != "malformed":
+                raise
+        detail = "not JSON, and starts like Avro or Protobuf; check input.format"
+        raise BadRecordError("malformed", detail)
 
     def decode(self, values: Sequence[bytes], shape: Shape) -> Batch:
-        extras = self.settings.extras
-        documents: list[Any] = [None] * len(values)
-        if shape.vector and shape.dimensions > SHORT_ARRAY:
-            rows = arrays_at_path(values, shape, extras, documents)
-        elif shape.vector or shape.fields:
-            rows = typed_objects(values, shape, extras, documents)
-        elif extras:
-            rows = [None] * len(values)
-        elif (vectors := whole_batch(values, shape)) is not None:
-            return Batch(vectors, np.arange(len(values)))
-        else:
-            rows = bare_arrays(values, shape)
-        return self.complete(values, shape, rows, documents)
+        is_bare = not (
+            shape.vector or shape.fields or self.settings.extras or self.settings.features
+        )
+        if json_arrays and is_bare and (rows := json_arrays.whole_batch(values, shape)) is not None:
+            return Batch(rows, np.arange(len(values)))
+        return super().decode(values, shape)
+
+    def shortcut(
+        self, values: Sequence[bytes], shape: Shape, extras: tuple[str, ...], documents: list[Any]
+    ) -> list[Any]:
+        if json_arrays and not shape.fields and shape.dimensions > SHORT_ARRAY:
+            return json_arrays.long_arrays(values, shape, extras, documents)
+        return typed_records(values, shape, extras, documents)

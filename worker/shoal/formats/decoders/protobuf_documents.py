@@ -5,6 +5,8 @@ from datetime import UTC
 from functools import lru_cache
 from typing import Any
 
+from shoal.formats.records import UNREADABLE
+
 _Convert = Callable[[Any], Any]
 _Step = tuple[str, bool, _Convert | None]  # name, may be absent, converter
 
@@ -45,7 +47,14 @@ def _item_converter(field: Any) -> _Convert | None:
     if not field.message_type:
         return None
     if field.message_type.full_name == "google.protobuf.Timestamp":
-        return lambda timestamp: timestamp.ToDatetime(UTC)
+        return _as_time
     if field.message_type.file.name == "google/protobuf/wrappers.proto":
         return lambda wrapper: wrapper.value
     return as_document
+
+
+def _as_time(timestamp: Any) -> Any:
+    try:
+        return timestamp.ToDatetime(UTC)
+    except (OverflowError, ValueError):
+        return UNREADABLE

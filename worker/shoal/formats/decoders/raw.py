@@ -7,8 +7,9 @@ import numpy as np
 
 from shoal.clustering.settings import MAX_DIMENSIONS
 from shoal.config import InputSettings
-from shoal.formats.batch import Batch, Rejects, screen
+from shoal.formats.batch import Batch, Rejects, finish
 from shoal.formats.decoders.base import Decoder
+from shoal.formats.decoders.layout import wrong_layout
 from shoal.formats.records import MAX_RECORD_BYTES, BadRecordError, check_size
 from shoal.formats.shape import Shape
 
@@ -21,11 +22,25 @@ class RawDecoder(Decoder):
         self._dtype = np.dtype(settings.format).newbyteorder("<")
 
     def parse(self, value: bytes) -> list[float]:
-        if self._count_numbers(value) > MAX_DIMENSIONS:
+        """Of a packed record, the first vector."""
+        count = self._count_numbers(value)
+        if self.settings.dimensions:
+            self._check(value, Shape(count := self.settings.dimensions))
+        elif count > MAX_DIMENSIONS:
             detail = f"over {MAX_DIMENSIONS} numbers; packed records need input.dimensions"
             raise BadRecordError("too_large", detail)
-        numbers: list[float] = np.frombuffer(value, self._dtype).tolist()
+        numbers: list[float] = np.frombuffer(value, self._dtype, count).tolist()
         return numbers
+
+    def count_vectors(self, value: bytes) -> int:
+        dimensions = self.settings.dimensions
+        return len(value) // (dimensions * self._dtype.itemsize) if dimensions else 1
+
+    def confirm_format(self, values: Sequence[bytes]) -> bool:
+        wrong = wrong_layout(b"".join(values), self._dtype)
+        if wrong and wrong.is_certain:
+            raise BadRecordError("malformed", wrong.detail)
+        return not wrong
 
     def decode(self, values: Sequence[bytes], shape: Shape) -> Batch:
         data = bytearray().join(values)
@@ -49,7 +64,8 @@ class RawDecoder(Decoder):
         if rejects:
             data = bytearray().join([v for at, v in enumerate(values) if at not in rejects])
         vectors = np.frombuffer(data, self._dtype).reshape(-1, shape.dimensions)
-        return screen(Batch(vectors, np.arange(len(values)).repeat(counts), rejects), shape)
+        batch = Batch(vectors, np.arange(len(values)).repeat(counts), rejects)
+        return finish(batch, shape, self.settings, lambda _: [None] * len(values))
 
     def _check(self, value: bytes, shape: Shape) -> None:
         numbers = self._count_numbers(value)

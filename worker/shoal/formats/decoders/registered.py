@@ -5,7 +5,6 @@ from importlib import import_module
 from typing import Any, NamedTuple, Protocol
 
 from shoal.config import InputSettings
-from shoal.formats.batch import Batch
 from shoal.formats.decoders.base import Decoder
 from shoal.formats.records import MAX_RECORD_BYTES, BadRecordError, check_size
 from shoal.formats.shape import Shape
@@ -40,7 +39,7 @@ class RegisteredDecoder(Decoder):
         self._format = import_module(f"{__package__}.{settings.format}")
         self._schemas: dict[bytes, Schema] = {}
         self._parsers: dict[bytes, Parser] = {}
-        self._shortcuts: dict[Shape, dict[bytes, Shortcut | None]] = {}
+        self._shortcuts: dict[tuple[Shape, tuple[str, ...]], dict[bytes, Shortcut | None]] = {}
         self._unusable: dict[bytes, str] = {}
 
     def prepare(self, values: Sequence[bytes | None]) -> None:
@@ -59,18 +58,18 @@ class RegisteredDecoder(Decoder):
             raise BadRecordError("unknown_schema", self._unusable[header])
         raise BadRecordError("malformed", "no Schema Registry header; check input.format")
 
-    def decode(self, values: Sequence[bytes], shape: Shape) -> Batch:
-        shortcuts = self._shortcuts.setdefault(shape, {})
+    def shortcut(
+        self, values: Sequence[bytes], shape: Shape, extras: tuple[str, ...], documents: list[Any]
+    ) -> list[Any]:
+        shortcuts = self._shortcuts.setdefault((shape, extras), {})
         for header in self._schemas.keys() - shortcuts.keys():
-            schema = self._schemas[header]
-            shortcuts[header] = self._format.shortcut_for(schema, shape, self.settings.extras)
+            shortcuts[header] = self._format.shortcut_for(self._schemas[header], shape, extras)
         rows: list[Any] = [None] * len(values)
-        documents = rows.copy()
         for position, value in enumerate(values):
             shortcut = len(value) <= MAX_RECORD_BYTES and shortcuts.get(value[:HEADER_BYTES])
             if shortcut and (found := shortcut(value)):
                 rows[position], documents[position] = found
-        return self.complete(values, shape, rows, documents)
+        return rows
 
     def _load(self, header: bytes) -> None:
         schema_id = int.from_bytes(header[1:], signed=True)

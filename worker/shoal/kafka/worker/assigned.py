@@ -98,7 +98,8 @@ class AssignedPartitions:
             return True
         pipelines = [each.pipeline for each in self._partitions]
         too_many = sum(each.failures for each in pipelines) >= _FAILURES_TO_STOP
-        self._format_confirmed = any(p.has_learned or (too_many and p.held_back) for p in pipelines)
+        may_fit = too_many and not any(p.refusal for p in pipelines)
+        self._format_confirmed = any(p.has_learned or (may_fit and p.held_back) for p in pipelines)
         failed = [(p.partition, p.first_failure) for p in pipelines if p.first_failure]
         if self._format_confirmed or not failed:
             return self._format_confirmed

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from shoal.config import InputSettings
-from shoal.formats.inference import ballot, infer
+from shoal.formats.inference import infer, profile
 from shoal.formats.records import BadRecordError
 from shoal.formats.shape import Shape
 
@@ -12,7 +12,7 @@ rng = random.Random(0)
 
 def inferred(documents, **options):
     settings = InputSettings(**options)
-    return infer([ballot(document, settings) for document in documents], settings)
+    return infer([profile(document, settings) for document in documents], settings)
 
 
 def readings(**makers):
@@ -32,12 +32,12 @@ def test_a_list_of_varying_length_is_not_the_vector():
     assert inferred(documents).shape.fields == ("temp",)
 
 
-def test_two_arrays_need_a_choice():
-    documents = [{"accel": [1, 2, 3], "gyro": [4, 5], "temp": 1}] * 3
+def test_two_long_arrays_need_a_choice():
+    documents = [{"accel": [1] * 30, "gyro": [4] * 20, "temp": 1}] * 3
     with pytest.raises(BadRecordError, match=r"accel, gyro.*input\.vector"):
         inferred(documents)
-    assert inferred(documents, vector="gyro").shape == Shape(2, "gyro")
-    assert inferred(documents, dimensions=3).shape == Shape(3, "accel")
+    assert inferred(documents, vector="gyro").shape == Shape(20, "gyro")
+    assert inferred(documents, dimensions=30).shape == Shape(30, "accel")
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,11 @@ def test_two_arrays_need_a_choice():
         ("sent", lambda row: 1.7e12 + 100 * row + rng.randrange(900), "a time"),
         ("t", lambda row: row / 10, "a time"),
         ("n", lambda row: 4 * row + row % 3, "a counter"),
-        ("ok", lambda row: row % 2 == 0, "not a number"),
+        ("x", lambda row: (250 + row) % 256, "a counter"),
+        ("x", lambda row: 1000 * (row % 4) + row // 4, "a counter"),
+        ("x", lambda row: 20240101 + rng.randrange(28), "a time"),
+        ("uplink_counter", lambda _: rng.randrange(9999), "a counter"),
+        ("ok", lambda row: row % 2 == 0, "true or false"),
         ("error", lambda _: None, "empty"),
         ("rare", lambda row: 1.5 if row == 7 else None, "mostly empty"),
     ],
@@ -72,11 +76,63 @@ def test_bookkeeping_is_left_out(name, make, why):
         ("far_from_zero", lambda _: 1e9 + rng.random()),
         ("warming", lambda row: 20 + row / 10),
         ("constant", lambda _: 3),
+        ("odometer", lambda row: 52_000 + 3 * row),
+        ("day_length", lambda row: 9 + row // 20),
+        ("hour", lambda _: rng.randrange(24)),
+        ("NO", lambda _: rng.randrange(99)),
+        ("offset", lambda _: rng.gauss(0, 1)),
+        ("geiger_counter", lambda _: rng.randrange(9)),
+        ("heap_used", lambda row: 1.5e9 + row // 2),
         ("flaky", lambda row: rng.random() if row % 3 else None),
     ],
 )
 def test_measurements_are_kept(name, make):
     assert inferred(readings(**{name: make})).shape.fields == ("temp", name)
+
+
+@pytest.mark.parametrize("name", ["income", "response_time"])
+@pytest.mark.parametrize("spread", [10, 1000, 10**6])
+def test_a_sorted_column_is_kept(name, spread):
+    for _ in range(20):
+        values = sorted(round(rng.gauss(5 * spread, spread)) for _ in range(1000))
+        assert name in inferred(readings(**{name: values.__getitem__})).shape.fields
+
+
+@pytest.mark.parametrize("levels", [2, 3, 5, 10, 40])
+@pytest.mark.parametrize("drift", [0, 0.1, 0.25])
+def test_whole_readings_are_kept(levels, drift):
+    for _ in range(20):
+        documents = readings(
+            device=lambda row: f"d{row % 3}", x=lambda row: rng.randrange(levels) + int(drift * row)
+        )
+        assert "x" in inferred(documents).shape.fields
+
+
+@pytest.mark.parametrize("step", [lambda: 1, lambda: 60, lambda: rng.randrange(900)])
+@pytest.mark.parametrize("devices", [2, 20])
+def test_a_counter_of_each_device_is_left_out(step, devices):
+    totals, documents = [rng.randrange(10**5) for _ in range(devices)], []
+    for device in rng.choices(range(devices), k=100):
+        totals[device] += step()
+        documents.append({"from": f"d{device}", "x": totals[device], "temp": rng.random()})
+    assert inferred(documents).left_out["x"] == "a counter"
+
+
+@pytest.mark.parametrize(
+    ("names", "in_order"),
+    [
+        (["year", "month", "day", "hour"], False),
+        (["pickup_year", "pickup_month", "pickupDay", "pickup_hour"], False),
+        (["Jahr", "Monat", "Tag", "Stunde"], True),
+    ],
+)
+def test_a_date_split_over_columns_is_left_out(names, in_order):
+    def document(row):
+        hours = row if in_order else rng.randrange(600)
+        date = dict(zip(names, [2024, 3, 1 + hours // 24, hours % 24], strict=True))
+        return date | {name: rng.randrange(1, 9) for name in ("wind", "rain_day", "rain_hour")}
+
+    assert inferred(map(document, range(100))).shape.fields == ("wind", "rain_day", "rain_hour")
 
 
 def test_the_time_and_kept_fields_are_not_features():
