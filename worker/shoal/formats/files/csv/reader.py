@@ -5,7 +5,7 @@ comment, padding or a row of another width, is first put in order line by line.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain, islice
@@ -14,7 +14,9 @@ from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
+from numpy.typing import NDArray
 
 from shoal.errors import InputError
 from shoal.formats.batch import Rejects
@@ -34,7 +36,7 @@ class _Chunk(NamedTuple):
     """A `broken` row is empty in `table`, and has its text in `texts`."""
 
     table: Any
-    lines: Sequence[int]
+    lines: Any
     broken: Rejects
     texts: dict[int, str]
 
@@ -89,17 +91,13 @@ class _Reader:
             for _ in islice(_lines(file), self._layout.skipped_lines):
                 pass
             while text := file.read(size):
-                if not text.endswith("\n"):
-                    text += next(_lines(file), "\n")
-                if chunk := self._regular_chunk(text, line):
-                    line += len(chunk.lines)
-                    chunk = _without_blank_rows(chunk)
-                else:
-                    chunk, line = self._irregular_chunk(text, _lines(file), line)
+                text += _rest_of_row(text, _lines(file))
+                regular = self._regular_chunk(text, line)
+                chunk, line = regular or self._irregular_chunk(text, _lines(file), line)
                 yield chunk, min(1.0, file.buffer.tell() / file_size)
 
-    def _regular_chunk(self, text: str, line: int) -> _Chunk | None:
-        """The chunk, if each of its lines is a row of the right width."""
+    def _regular_chunk(self, text: str, line: int) -> tuple[_Chunk, int] | None:
+        """The chunk and the number of the line after it, if Arrow can take the text as it is."""
         has_comment = "#" in text and (text.startswith("#") or "\n#" in text)
         has_padded_quote = '"' in text and self._delimiter != " " and f'{self._delimiter} "' in text
         is_padded = self._delimiter == " " and ("\t" in text or bool(self._layout.dialect.gaps))
@@ -109,10 +107,20 @@ class _Reader:
             table = self._parse(text)
         except pa.ArrowInvalid:
             return None
-        ends_in_quote = "\n" in (table.columns[-1][-1].as_py() or "")
-        if table.num_rows != text.count("\n") or ends_in_quote:
+        if (table.columns[-1][-1].as_py() or "").endswith("\n"):  # Its quote may still be open.
             return None
-        return _Chunk(table, range(line, line + table.num_rows), {}, {})
+        spanning = [c for c in table.columns if _has_line_break(c)] if '"' in text else []
+        breaks = [np.asarray(pc.count_substring(c, "\n").fill_null(0)) for c in spanning]
+        heights = sum(breaks, np.ones(table.num_rows, np.int64))
+        lines = line + heights.cumsum() - heights
+        for column, counts in zip(spanning, breaks, strict=True):
+            for number, cell in zip(
+                lines[counts > 0], column.filter(counts > 0).to_pylist(), strict=True
+            ):
+                self._check_quote_is_closed(cell, number)
+        filled = _filled_rows(table)
+        table = table if filled.all() else table.filter(filled)
+        return _Chunk(table, lines[filled], {}, {}), line + int(heights.sum())
 
     def _irregular_chunk(self, text: str, more: Iterator[str], line: int) -> tuple[_Chunk, int]:
         """The chunk and the number of the line after it. Its last row may go on in `more`."""
@@ -165,8 +173,8 @@ class _Reader:
     def _cells(self, row: Row) -> list[str]:
         if len(row.text) > MAX_RECORD_BYTES:
             raise BadRecordError("too_large", f"the row is over {MAX_RECORD_BYTES} bytes long")
-        if row.last_line > row.line:
-            self._check_quote_is_closed(row)
+        for cell in row.cells if row.last_line > row.line else []:
+            self._check_quote_is_closed(cell, row.line)
         cells = row.cells
         if self._delimiter == " " and not self._layout.dialect.gaps and len(cells) < self._width:
             single = row.text.rstrip("\n").split(" ", self._width)  # Two spaces enclose a gap.
@@ -175,12 +183,13 @@ class _Reader:
             raise BadRecordError("malformed", f"{self._width} cells expected, {len(cells)} found")
         return cells
 
-    def _check_quote_is_closed(self, row: Row) -> None:
+    def _check_quote_is_closed(self, cell: str, line: int) -> None:
         """An open quote takes in the rows below it, which would otherwise vanish unreported."""
-        lines = next((cell for cell in row.cells if "\n" in cell), "").split("\n", 4)[1:4]
-        below = [each.cells for each in self._layout.dialect.rows(lines)]
+        if cell.count(self._delimiter) < self._width - 1:
+            return
+        below = [row.cells for row in self._layout.dialect.rows(cell.strip().split("\n", 4)[1:4])]
         if below and all(len(c) == self._width > 1 and any(map(looks_numeric, c)) for c in below):
-            raise InputError(f"line {row.line}: a quote is not closed, and takes in the rows below")
+            raise InputError(f"line {line}: a quote is not closed, and takes in the rows below")
 
     def _parse(self, text: str) -> Any:
         schema = pa.schema([(name, pa.string()) for name in self._layout.names])
@@ -222,11 +231,26 @@ class _Reader:
         return np.array([column[np.abs(column) < 1e100].sum() for column in columns])
 
 
-def _without_blank_rows(chunk: _Chunk) -> _Chunk:
-    filled = np.zeros(len(chunk.lines), bool)
-    for column in chunk.table.columns:
+def _rest_of_row(text: str, lines: Iterator[str]) -> str:
+    """What probably completes the last row. A stray quote can mislead this, which does no harm."""
+    rest = "" if text.endswith("\n") else next(lines, "\n")
+    if '"' in text and (text.count('"') + rest.count('"')) % 2:
+        for line in lines:
+            rest += line
+            if line.count('"') % 2 or len(rest) > len(text) // 16:
+                break
+    return rest
+
+
+def _has_line_break(column: Any) -> bool:
+    data = column.chunk(0).buffers()[2]
+    return data is not None and b"\n" in data.to_pybytes()
+
+
+def _filled_rows(table: Any) -> NDArray[np.bool_]:
+    filled = np.zeros(table.num_rows, bool)
+    for column in table.columns:
         filled |= np.asarray(column.is_valid())
         if filled.all():
-            return chunk
-    lines = np.asarray(chunk.lines)[filled].tolist()
-    return chunk._replace(table=chunk.table.filter(filled), lines=lines)
+            break
+    return filled
