@@ -39,7 +39,7 @@ def registry():
 
 
 def test_rows_keep_all_their_columns_and_bad_ones_are_sent_too(produce):
-    records, said = produce(CSV, "--key", "site", "--set", "input.fields=x,y")
+    records, said = produce(CSV, "--key", "site")
     assert [(record.key(), record.value()) for record in records] == [
         (b"007", b'{"site":"007","x":1.5,"y":2}'),
         (None, b"Bern;3"),

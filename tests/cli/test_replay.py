@@ -109,6 +109,7 @@ def test_where_picks_rows_and_counts_the_others(tmp_path):
         (["rows.csv", "--report", "absent/report.html"], 2, "no folder absent"),
         (["rows.csv", "--set", "clustering.horizon=15m"], 2, "needs input.time"),
         (["rows.csv", "--set", "input.time=kind"], 1, "line 2: input.time is neither"),
+        (["rows.csv", "--set", "clustering.features.widht=log"], 1, "no widht in the first"),
         (["rows.csv", "--encoding", "morse"], 2, "not a known encoding"),
     ],
 )

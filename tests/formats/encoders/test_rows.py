@@ -66,11 +66,11 @@ def test_a_column_cannot_be_both_a_number_and_a_record(round_trip, registry):
 
 @pytest.mark.parametrize("kind", SCHEMAS)
 def test_a_new_schema_costs_no_row(round_trip, registry, kind):
-    content = "code,gear,x,y\n" + "85123,1,1.5,2.5\n" * 150 + "85123A,2,oops,3.5\n"
+    content = "code,gear,x,y\n" + "85123,1,1.5,2.5\n" * 150 + "85123A,R,oops,3.5\n"
     overrides = ["input.keep=code", "input.fields=x,y,gear", "clustering.features.gear=category"]
     _, batch = round_trip(content, *with_schema(kind, registry), *overrides)
     assert batch.vectors[-2:, :2].tolist() == [[1.5, 2.5], [None, 3.5]]
-    assert batch.categories[2][-2:].tolist() == ["1", "2"]
+    assert batch.categories[2][-2:].tolist() == ["1", "R"]
     assert [batch.kept(at) for at in (0, 150)] == [{"code": "85123"}, {"code": "85123A"}]
 
 

@@ -39,6 +39,41 @@ def only_batch(tmp_path):
     return read
 
 
+def test_numbers_in_quotes_are_numbers(read, table):
+    assert read(table({"x": list(map(str, X)), "y": [f" {y} " for y in Y]}))[1:] == (ROWS, [])
+
+
+@pytest.mark.parametrize("cell", ["NaN", "Infinity", "-inf", "#DIV/0!", "offline", "1e999"])
+def test_an_unusable_cell_is_a_missing_reading(read, table, cell):
+    content = table({"x": [cell, *map(str, X[1:])], "y": Y})
+    assert read(content)[1:] == ([[None, Y[0]], *ROWS[1:]], [])
+
+
+def test_a_code_that_sometimes_has_a_letter_is_text(read, table):
+    codes = [str(code) for code in np.random.default_rng(0).integers(20_000, 90_000, 200)]
+    codes[3::10] = [f"{code}A" for code in codes[3::10]]
+    assert read(table({"item": codes, "x": X * 50, "y": Y * 50}))[1:] == (ROWS * 50, [])
+
+
+@pytest.mark.parametrize(
+    "form", ["[{}, {}, 1]", "{{{},{},1}}", "[ {}  {}\n 1. ]", "({}, {}, 1)", "{} {} 1", "{},{},1"]
+)
+def test_an_array_may_be_written_as_text(read, table, form):
+    content = table({"name": list("abcd"), "v": [form.format(*row) for row in ROWS]})
+    shape, vectors, bad = read(content)
+    assert (shape.vector, vectors, bad) == ("v", [[*row, 1] for row in ROWS], [])
+
+
+def test_commas_inside_the_cells_of_a_tsv_file(read):
+    content = "name\tv\n" + "".join(f"a\t{x},{y},1\n" for x, y in ROWS)
+    assert read(content)[1] == [[*row, 1] for row in ROWS]
+
+
+def test_a_cell_may_hold_a_json_object(read, table):
+    shape, vectors, _ = read(table({"body": [f'{{"x": {x}, "y": {y}}}' for x, y in ROWS]}))
+    assert (shape.fields, vectors) == (("body.x", "body.y"), ROWS)
+
+
 def test_where_picks_rows_by_their_text(only_batch, table):
     content = table({"site": ["007", "7", "NA", "1.10"], "x": X, "y": Y})
     batch = only_batch(content, "input.where.site=007,NA,1.10")
@@ -93,14 +128,25 @@ def test_huge_parquet_lists_are_refused_without_being_read(read):
 
 
 def test_the_sample_of_long_rows_is_bounded_in_bytes(read):
-    lists = pa.FixedSizeListArray.from_arrays(np.zeros(400 * 20_000, np.float32), 20_000)
-    content = pa.table({"v": lists})
+    texts = pa.DictionaryArray.from_arrays([0] * 60, ["a b " * (1 << 19)])
+    content = pa.table({"x": X * 15, "note": texts})
     tracemalloc.start()
-    with pytest.raises(InputError, match="16384"):
-        read(content)
+    vectors = read(content)[1]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 120 << 20  # All the rows as Python numbers would take 240 MiB.
+    assert len(vectors) == 60
+    assert peak < 60 << 20  # The texts of all the rows would take 120 MiB.
+
+
+def test_damage_anywhere_in_a_parquet_file_is_an_input_error(read):
+    pq.write_table(pa.table({"x": X}), file := io.BytesIO(), store_schema=False)
+    whole, refused = file.getvalue(), 0
+    for at in range(4, len(whole)):
+        try:
+            read(whole[:at] + b"\0" + whole[at + 1 :])
+        except InputError:
+            refused += 1
+    assert refused > 50
 
 
 def test_a_long_row_may_come_anywhere(read):

@@ -7,7 +7,7 @@ import typer
 
 from shoal.cli.options import Config, Overrides, settings_from
 from shoal.cli.reading import Decimal, Encoding, File, Header, Reading
-from shoal.errors import SettingsError
+from shoal.errors import InputError, SettingsError
 
 _MOST_TABLE_ROWS = 50
 
@@ -49,6 +49,8 @@ def replay(
     with ExitStack() as stack:
         rows = stack.enter_context(open_rows(file, FileOptions(encoding, decimal, header)))
         vectors = VectorFile(rows, settings.input)
+        if complaint := vectors.inference.complaint:
+            raise InputError(complaint)
         reading, store = Reading(vectors), SnapshotStore()
         run = Replay(settings, vectors.shape, every if snapshots or report else None)
         snapshot_file = snapshots and stack.enter_context(snapshots.open("wb"))

@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 
 from shoal.errors import InputError
 from shoal.formats.files.block import Block, Rows
-from shoal.formats.files.table import TableBlock, Use
+from shoal.formats.files.table import TableBlock, Use, is_text
 from shoal.formats.records import MAX_RECORD_BYTES
 from shoal.formats.shape import listed
 
 _BLOCK_BYTES = 4 << 20
 _BLOCK_BYTES_PER_COLUMN = 2 << 10  # Each column of a block has a fixed cost to spread.
 _BYTES_PER_VALUE = 8
-_CONVERSION_ERRORS = (pa.ArrowException, ValueError, OverflowError, KeyError)
+_CONVERSION_ERRORS = (pa.ArrowException, ValueError, OverflowError, LookupError)
 
 
 class ParquetBlock(TableBlock):
@@ -29,7 +29,7 @@ class ParquetBlock(TableBlock):
         return _python_values(column)
 
     def _numbers(self, column: Any) -> NDArray[np.float64] | None:
-        kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_string)
+        kinds = (pa.types.is_integer, pa.types.is_floating, is_text)
         if any(is_kind(column.type) for is_kind in kinds):
             with suppress(pa.ArrowException):
                 return np.asarray(column.cast(pa.float64(), safe=False))
@@ -82,6 +82,9 @@ def _opened(path: Path) -> Iterator[Any]:
 
 def _row_sizes(file: Any, group: int) -> Counter[str]:
     """By column, the mean bytes that a row of the group takes in memory, from the metadata."""
+    # Damaged metadata of a column aborts the process if it is asked for directly. A read of no
+    # rows checks it first, and raises.
+    next(file.reader.iter_batches(0, row_groups=[group], use_threads=False), None)
     metadata, sizes = file.metadata.row_group(group), Counter[str]()
     for index, (name, *_) in enumerate(file.reader.column_paths):
         chunk = metadata.column(index)

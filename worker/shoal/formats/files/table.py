@@ -19,7 +19,8 @@ from shoal.formats.selection import matches
 from shoal.formats.shape import Shape, columns_of_kind
 
 # What a column is needed as. A label is only compared, for `input.where` or as a category.
-Use = Literal["reading", "label", "other"]
+# Before the shape is known, the use of the other columns is open.
+Use = Literal["reading", "label", "other", "open"]
 
 
 class TableBlock(Block):
@@ -46,7 +47,7 @@ class TableBlock(Block):
 
     def _arrays(self, column: Any, dimensions: int) -> NDArray[np.float64] | None:
         """A column as one vector a row, or None if it has no fast way."""
-        if not pa.types.is_string(column.type) or column.null_count:
+        if not is_text(column.type) or column.null_count:
             return None
         texts = column.cast(pa.binary()).to_pylist()
         batch = JsonDecoder(InputSettings()).decode(texts, Shape(dimensions))
@@ -70,10 +71,10 @@ class TableBlock(Block):
         self, positions: Sequence[int], settings: InputSettings, shape: Shape | None = None
     ) -> list[Any]:
         rows, labels = pa.array(positions, pa.int64()), _labels(settings, shape)
-        uses: dict[str, Use] = dict.fromkeys(shape.fields if shape else self._columns, "reading")
+        uses: dict[str, Use] = dict.fromkeys(shape.fields if shape else (), "reading")
         uses |= dict.fromkeys(labels, "label")
         columns = [
-            self._values(column.take(rows), uses.get(name, "other"))
+            self._values(column.take(rows), uses.get(name, "other" if shape else "open"))
             for name, column in self._columns.items()
         ]
         return [
@@ -122,6 +123,10 @@ class TableBlock(Block):
         """The columns that these paths name or lead into."""
         names = {path.rsplit(".", cut)[0] for path in paths for cut in range(path.count(".") + 1)}
         return {name: column for name, column in self._columns.items() if name in names}
+
+
+def is_text(kind: Any) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
 
 
 def _labels(settings: InputSettings, shape: Shape | None) -> set[str]:

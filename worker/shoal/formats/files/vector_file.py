@@ -10,7 +10,7 @@ from shoal.errors import InputError
 from shoal.formats.batch import Batch
 from shoal.formats.files.block import Block, Rows
 from shoal.formats.inference import Inference
-from shoal.formats.paths import leaves, lookup
+from shoal.formats.paths import leaves, lookup, lookup_each
 from shoal.formats.records import BadRecordError
 from shoal.formats.sampling import SAMPLE_RECORDS, Sampler
 from shoal.formats.shape import listed
@@ -94,7 +94,7 @@ class VectorFile:
         for key in ("vector", "fields", "time", "keep"):
             value = getattr(self.settings, key) or []
             for path in [value] if isinstance(value, str) else value:
-                is_there = path in known or any(lookup(r, path) is not None for r in sample)
+                is_there = path in known or any(lookup_each(r, path)[0] is not None for r in sample)
                 if sample and not is_there:
                     has = listed(present) if any(present) else "no names"
                     raise InputError(

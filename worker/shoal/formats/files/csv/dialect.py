@@ -90,6 +90,10 @@ def best_dialect(lines: list[str]) -> Dialect:
     joined = [_SPACE_IN_TIMESTAMP.sub("_", line) for line in lines]
     spaces = [Dialect(" ", gaps) for gaps in dict.fromkeys([_gaps(joined), _gaps(lines), ()])]
     fits = {dialect: fit for dialect in marks + spaces if (fit := _fit(dialect, lines))}
+    # A mark that splits every line evenly is no accident, but commas may be inside its cells.
+    count = sum(not _BLANK_OR_RULE.fullmatch(line) for line in lines)
+    even = [each for each in marks if each in fits and fits[each].lines >= count]
+    marks = even if even and Dialect(",") not in even else marks
     mark = max((each for each in marks if each in fits), key=fits.__getitem__, default=None)
     space = max((each for each in spaces if each in fits), key=fits.__getitem__, default=None)
     # Text has spaces and numbers too, so spaces must also split the lines at least as evenly.
