@@ -60,6 +60,9 @@ LAYOUTS = {
     + "+---+---+---+\n",
     "Markdown": "| temp | dew | pres |\n|---:|---:|---:|\n" + lines("| {0} | {1} | {2} |"),
     "texts of two lines": "temp,dew,pres,note\n" + lines('{0},{1},{2},"{s}\n""{s}"""'),
+    "a last column left off": "Samples\t9\t9\t9\t\ntemp\tdew\tpres\tComment\n"
+    + COMMAS.replace(",", "\t").replace("\n", "\tstart\n", 1),
+    "short names over wide columns": "temp dew pres\n" + lines("{0:20}{1:20}{2:20}"),
     "a stray NUL": "site,temp,dew,pres\n" + lines("{s}\0,{0},{1},{2}"),
 }
 
@@ -92,6 +95,11 @@ def test_lined_up_columns_need_no_names(read, saved):
 )
 def test_an_empty_cell_between_spaces_stays_in_its_column(read, saved):
     assert read(saved)[1:] == ([*ROWS, [1.5, None, 3.5]], [])
+
+
+def test_lined_up_names_may_have_spaces(read):
+    shape, vectors, _ = read("Air temp (C)  Dew point  Pressure (hPa)\n" + LINED_UP)
+    assert (shape.fields, vectors) == (("Air temp (C)", "Dew point", "Pressure (hPa)"), ROWS)
 
 
 def test_joined_files_keep_the_rows_of_the_first(read):

@@ -97,8 +97,8 @@ def best_dialect(lines: list[str]) -> Dialect:
     mark = max((each for each in marks if each in fits), key=fits.__getitem__, default=None)
     space = max((each for each in spaces if each in fits), key=fits.__getitem__, default=None)
     # Text has spaces and numbers too, so spaces must also split the lines at least as evenly.
-    if mark and space and fits[space] > fits[mark] and fits[space].lines >= fits[mark].lines:
-        return space
+    if mark and space and fits[space].lines >= fits[mark].lines:
+        return space if fits[space].digits > fits[mark].digits else mark
     return mark or space or Dialect(",")
 
 
@@ -110,7 +110,7 @@ def usual_width(rows: list[Row]) -> int:
 
 
 class _Fit(NamedTuple):
-    """What the rows of the usual width hold: digits of numbers, lines, and numbers."""
+    """Of the rows of the usual width: the lines of all, and the digits and numbers of the later."""
 
     digits: int
     lines: int
@@ -123,7 +123,8 @@ def _fit(dialect: Dialect, lines: list[str]) -> _Fit | None:
     if width < 2:
         return None
     rows = [row for row in rows if len(row.cells) == width]
-    numbers = [cell for row in rows for cell in row.cells if is_data(cell)]
+    later = [row for row in rows if 2 * row.last_line > len(lines)] or rows
+    numbers = [cell for row in later for cell in row.cells if is_data(cell)]
     digits = sum(map("".join(numbers).count, "0123456789"))
     return _Fit(digits, sum(row.last_line - row.line + 1 for row in rows), len(numbers))
 

@@ -13,8 +13,8 @@ _COMMENT_MARK = re.compile(r"#+|(%+|//)(?=\s)")
 _LABEL = re.compile(r"^\s*(fields\b:?|\w+:)\s", re.IGNORECASE)  # Zeek writes "#fields".
 _DATE_OR_TIME = re.compile(r"\d[-/:]\d")
 _NAME = re.compile(r"[^\W\d]")
-# Units and types may follow the names, but a comment further up is more likely to be prose.
-_MOST_COMMENTED_HEADER_LINES = 4
+# Lines of units and types may follow the names. A comment further up is more likely to be prose.
+_MOST_HEADER_LINES = 5
 
 
 class Header(NamedTuple):
@@ -30,9 +30,17 @@ def find_header(rows: list[Row], width: int, delimiter: str, is_there: bool | No
     first, numeric = _first_data_row(rows, width)
     above, data = rows[:first], rows[first:]
     plain = [row for row in above if not _COMMENT_MARK.match(row.text)]
-    comments = [row for row in above[-_MOST_COMMENTED_HEADER_LINES:] if row not in plain]
+    comments = [row for row in above[-_MOST_HEADER_LINES:] if row not in plain]
+    if delimiter == " ":
+        plain = [
+            row
+            if len(row.cells) == width and all(row.cells[1:])
+            else _split_again(row, [row.text], width, delimiter) or row
+            for row in plain
+        ]
+    uncommented = [_uncommented(row, width, delimiter) for row in comments]
     names = _best_names(plain, width, data) or _best_names(
-        [_uncommented(row, width, Dialect(delimiter)) for row in comments], width, data
+        [*filter(None, uncommented)], width, data
     )
     if names is None and data and (is_there or _counts_columns(data)):
         return Header(data[0], data[0].last_line)
@@ -41,8 +49,22 @@ def find_header(rows: list[Row], width: int, delimiter: str, is_there: bool | No
             _check_is_title(plain[-1], width)
         return Header(None, (data or rows)[0].line - 1)
     below = [row for row in above if row.line > names.line]
-    data = [row for row in below if _belongs_to_data(row, width, numeric)] or data
+    if len(below) < _MOST_HEADER_LINES:
+        below = [row for row in below if _belongs_to_data(row, width, numeric)]
+    data = below or data
     return Header(names, data[0].line - 1 if data else names.last_line)
+
+
+def named_width(rows: list[Row], width: int) -> int:
+    """More than `width` if the header names last columns that most rows leave off."""
+    for above, row in pairwise(rows):
+        if len(row.cells) >= width and any(map(is_data, row.cells)):
+            is_header = all(map(_NAME.match, above.cells)) and not _COMMENT_MARK.match(above.text)
+            if is_header and len(above.cells) > width > 1:
+                return len(above.cells)
+            if len(row.cells) == width:
+                break
+    return width
 
 
 def column_names(header: Row | None, width: int) -> list[str]:
@@ -102,14 +124,19 @@ def _belongs_to_data(row: Row, width: int, numeric: list[int]) -> bool:
     return has_data or set(readings) <= set(MISSING[1:])
 
 
-def _uncommented(row: Row, width: int, dialect: Dialect) -> Row:
-    """The names in a comment need not be separated as the numbers are, as with numpy.savetxt."""
-    text = _COMMENT_MARK.sub(lambda mark: " " * len(mark[0]), row.text, count=1)
-    for names in (text, _LABEL.sub("", text)):
-        for cells in (dialect.row(row.line, names).cells, re.findall(r"[^\s,;]+", names)):
+def _uncommented(row: Row, width: int, delimiter: str) -> Row | None:
+    text = _COMMENT_MARK.sub("", row.text, count=1)
+    return _split_again(row, [text, _LABEL.sub("", text)], width, delimiter)
+
+
+def _split_again(row: Row, texts: list[str], width: int, delimiter: str) -> Row | None:
+    """Names need not be separated as the numbers are, and may have single spaces inside them."""
+    for text in texts:
+        as_data = Dialect(delimiter).row(row.line, text).cells
+        for cells in (as_data, re.split(r"\s\s+|\t", text.strip()), re.findall(r"[^\s,;]+", text)):
             if len(cells) == width:
                 return row._replace(cells=[cell.rstrip(",;") for cell in cells])
-    return row._replace(cells=[])
+    return None
 
 
 def _best_names(rows: list[Row], width: int, data: list[Row]) -> Row | None:

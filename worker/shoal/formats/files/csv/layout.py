@@ -14,7 +14,7 @@ from shoal.formats.files.csv.dialect import (
     best_dialect,
     usual_width,
 )
-from shoal.formats.files.csv.header import column_names, find_header
+from shoal.formats.files.csv.header import column_names, find_header, named_width
 from shoal.formats.files.csv.numbers import decimal_mark, is_data
 from shoal.formats.records import MAX_RECORD_BYTES
 
@@ -24,11 +24,15 @@ _LONGEST_JUDGED_LINE = 32 * MOST_COLUMNS  # A longer line can only be long becau
 
 
 class Layout(NamedTuple):
-    """The data starts after `skipped_lines`. `note` tells the user what was assumed."""
+    """The data starts after `skipped_lines`, and a row may end after `fewest_cells`.
+
+    `note` tells the user what was assumed.
+    """
 
     dialect: Dialect
     decimal: str
     names: list[str]
+    fewest_cells: int
     skipped_lines: int
     starts_with_number: bool
     note: str
@@ -49,6 +53,13 @@ def read_layout(lines: Iterator[str], options: FileOptions) -> Layout:
         dialect, width = Dialect(";"), 1
         rows = [row for row in dialect.rows(head) if row.cells]
 
+    fewest = width
+    if dialect.delimiter != " " and options.header is not False:
+        width = named_width(rows, width)
+    for row in rows:
+        if len(row.cells) >= fewest:
+            row.cells.extend([""] * (width - len(row.cells)))
+
     names, skipped = find_header(rows, width, dialect.delimiter, options.header)
     data = [row for row in rows if row.line > skipped]
     cells = ((row.line, cell) for row in data for cell in row.cells)
@@ -62,7 +73,13 @@ def read_layout(lines: Iterator[str], options: FileOptions) -> Layout:
         [f"rows from line {skipped + 1}"] if skipped > (names.last_line if names else 0) else []
     )
     return Layout(
-        dialect, decimal, column_names(names, width), skipped, starts_with_number, ", ".join(notes)
+        dialect,
+        decimal,
+        column_names(names, width),
+        fewest,
+        skipped,
+        starts_with_number,
+        ", ".join(notes),
     )
 
 

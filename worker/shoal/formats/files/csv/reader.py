@@ -179,9 +179,9 @@ class _Reader:
         if self._delimiter == " " and not self._layout.dialect.gaps and len(cells) < self._width:
             single = row.text.rstrip("\n").split(" ", self._width)  # Two spaces enclose a gap.
             cells = single if len(single) == self._width and '"' not in row.text else cells
-        if len(cells) != self._width:
+        if not self._layout.fewest_cells <= len(cells) <= self._width:
             raise BadRecordError("malformed", f"{self._width} cells expected, {len(cells)} found")
-        return cells
+        return cells + [""] * (self._width - len(cells))
 
     def _check_quote_is_closed(self, cell: str, line: int) -> None:
         """An open quote takes in the rows below it, which would otherwise vanish unreported."""
