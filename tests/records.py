@@ -70,3 +70,29 @@ def run(settings, *batches, restart=False, release=False, registry=None):
 
 def rounded_centers(snapshot):
     return sorted(tuple(round(value) for value in c.center[:2]) for c in snapshot.clusters)
+
+
+class Journalled:
+    """A pipeline that stores each commit in its journal if it can."""
+
+    def __init__(self, settings, registry=None):
+        self._settings = settings
+        self.pipeline = Pipeline(settings, 0, registry=registry)
+        self.rewrite()
+
+    def rewrite(self):
+        self.state, self.journal = self.pipeline.state(), []
+        self.pipeline.start_journal(10**9)
+
+    def commit(self, records, release=True):
+        self.pipeline.process(records)
+        if release:
+            self.pipeline.release()
+        if self.pipeline.journal:
+            self.journal.append(self.pipeline.journal_entry())
+            self.pipeline.start_journal(10**9)
+        else:
+            self.rewrite()
+
+    def restore(self, settings=None):
+        return Pipeline.restore(settings or self._settings, 0, self.state, self.journal)

@@ -5,10 +5,12 @@ import json
 import math
 import struct
 import tempfile
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from io import BytesIO
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
@@ -24,7 +26,8 @@ from shoal.formats.messages import Snapshot
 from shoal.kafka import checkpoint
 from shoal.pipeline import Pipeline
 from tests.formats.schemas import PLACE, READING, avro_record, proto_class, proto_file
-from tests.records import blobs, records_of, run, settings_with
+from tests.kafka import stored
+from tests.records import Journalled, blobs, records_of, run, settings_with
 
 SEPARATOR = b"\n--\n"
 SMALL = ("clustering.capacity=8", "output.assignments=true")
@@ -87,7 +90,7 @@ def _decoder_target(choices, values):
     return Target(partial(_records, choices), seeds)
 
 
-def _avro_values():
+def avro_values():
     stream, inner = BytesIO(), {"values": [], "note": "text", "at": 0}
     fastavro.schemaless_writer(stream, AVRO, {"values": [1, 2], "note": inner, "at": 10**12})
     return [b"\0\0\0\0\1" + stream.getvalue()]
@@ -142,9 +145,9 @@ def _model_seeds():
     return [Clusterer(algorithm=a, capacity=8).partial_fit(ROWS).to_bytes() for a in algorithms]
 
 
-def _state(data):
+def _state(data, journal=()):
     try:
-        pipeline = Pipeline.restore(_settings("input.keep=x"), 0, data)
+        pipeline = Pipeline.restore(_settings("input.keep=x"), 0, data, journal)
     except StateError:
         return
     pipeline.process(records_of(({"x": x, "y": y} for x, y in ROWS.tolist()), 1000))
@@ -155,7 +158,27 @@ def _state(data):
 
 def _state_seeds():
     records = records_of({"x": x, "y": y} for x, y in ROWS.tolist())
-    return [run(_settings("input.keep=x"), records[:count]).state for count in (0, 3, 120)]
+    states = [run(_settings("input.keep=x"), records[:count]).state for count in (0, 3, 120)]
+    return [*states, checkpoint.read(0, stored.load("0.2.0")[-1].records).state]
+
+
+@cache
+def _journalled():
+    journalled = Journalled(_settings("input.keep=x"))
+    records = records_of({"x": x, "y": y, "z": x if y > 1 else None} for x, y in ROWS.tolist())
+    for start, end in pairwise([0, 3, 20, 120]):
+        journalled.commit(records[start:end])
+    return journalled
+
+
+def _journal(data):
+    """The entries are compressed here, so that damage reaches what is in them."""
+    _state(_journalled().state, [zlib.compress(entry) for entry in data.split(SEPARATOR)])
+
+
+def _journal_seeds():
+    entries = [zlib.decompress(entry) for entry in _journalled().journal]
+    return [SEPARATOR.join(entries[:count]) for count in (1, 2, 3)]
 
 
 def _checkpoint(data):
@@ -163,13 +186,16 @@ def _checkpoint(data):
     latest = {b"0:%d" % index: chunk or None for index, chunk in enumerate(chunks)}
     with suppress(StateError):
         found = checkpoint.read(0, latest | {b"0:head": b"%08x" % crc32(head) + head})
-        assert checkpoint.read(0, dict(checkpoint.write(0, found, b""))) == found
+        assert checkpoint.read(0, dict(checkpoint.Writer(0).rewrite(found))) == found
 
 
 def _checkpoint_seeds():
-    saved = checkpoint.Checkpoint(topic="t", topic_id=None, next_offset=5, next_id=2, state=b"abc")
-    *chunks, head = dict(checkpoint.write(0, saved, b"")).values()
-    return [SEPARATOR.join([head[8:], *chunks])]
+    position = checkpoint.Position(topic="t", topic_id=None, next_offset=5, next_id=2)
+    saved = checkpoint.Checkpoint(position, b"abc", (b"de", b"f"))
+    (_, chunk), (_, head) = checkpoint.Writer(0).rewrite(saved)
+    first = b'{"version":1,"topic":"t","topic_id":null,"next_offset":5,"next_id":2,"size":3,'
+    first += b'"checksum":%d}' % crc32(b"abc")
+    return [SEPARATOR.join([head[8:], chunk]), SEPARATOR.join([first, b"abc"])]
 
 
 def _with_schema(name):
@@ -195,10 +221,11 @@ TARGETS = {
         [("input.format=float32",), ("input.format=float64", "input.dimensions=2")],
         lambda: [ROWS[:2].tobytes()],
     ),
-    "avro": _decoder_target(_with_schema("avro"), _avro_values),
+    "avro": _decoder_target(_with_schema("avro"), avro_values),
     "protobuf": _decoder_target(_with_schema("protobuf"), _protobuf_values),
     "file": Target(_file, _file_seeds),
     "model": Target(_model, _model_seeds),
     "state": Target(_state, _state_seeds),
+    "journal": Target(_journal, _journal_seeds),
     "checkpoint": Target(_checkpoint, _checkpoint_seeds),
 }

@@ -70,6 +70,22 @@ def test_one_model_moves_to_an_offset_and_keeps_its_clusters(learned):
     assert learned.snapshots()[1].vectors > before[1].vectors + 90
 
 
+def test_a_kept_model_includes_its_journal(learned):
+    learned.feed(10)
+    learned.run_to_end()
+    before = learned.snapshots()[0]
+    assert learned.checkpoint().journal
+    learned.feed(50)
+    learned.command("reset", "--keep-models", "--to=latest", "--yes")
+    assert (learned.snapshots()[0].next_offset, learned.snapshots()[0].clusters) == (
+        2060,
+        before.clusters,
+    )
+    learned.feed(1)
+    learned.run_to_end()
+    assert learned.snapshots()[0].vectors == before.vectors + 1
+
+
 def test_a_first_run_can_start_at_a_time(deploy, broker):
     deployment = deploy(2)
     client, hour = producer(broker), 3600_000

@@ -1,30 +1,127 @@
+"""Only what users see is compared, so that these tests hold whatever becomes of the model."""
+
+import msgspec
+import numpy as np
 import pytest
 
 from shoal.config import load_settings
-from shoal.formats.messages import Snapshot
+from shoal.formats.messages import Merged, Snapshot
+from shoal.formats.records import StoredRecord
 from shoal.kafka import checkpoint
 from shoal.pipeline import Pipeline
+from shoal.pipeline.merging import MergedView
 from tests.kafka import stored
+from tests.rig.stream import Stream
+
+CASES = {f"{release} {case.name}": case for release in ["0.2.0"] for case in stored.load(release)}
+each_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 
 
-def summary(snapshot):
-    return snapshot.next_offset, snapshot.vectors, [cluster.id for cluster in snapshot.clusters]
+def restore(case, partition):
+    saved = checkpoint.read(partition, case.records)
+    return Pipeline.restore(
+        load_settings(None, case.overrides), partition, saved.state, saved.journal
+    )
 
 
-@pytest.mark.parametrize(
-    "file",
-    [None, *sorted(stored.FOLDER.glob("*.gz"))],
-    ids=lambda file: file.name if file else "this release",
-)
-def test_a_stored_checkpoint_opens_and_goes_on(file):
-    for case in stored.load(file.read_bytes() if file else stored.generate()):
-        saved, then = checkpoint.read(0, case.records), Snapshot.from_json(case.snapshot)
-        pipeline = Pipeline.restore(load_settings(None, case.overrides), 0, saved.state)
-        now = pipeline.snapshot()
-        assert summary(now) == summary(then)
-        for ours, theirs in zip(now.clusters, then.clusters, strict=True):
-            assert ours.center == pytest.approx(theirs.center)
-            assert ours.examples == theirs.examples
+def learn_more(case, pipeline, count):
+    start = pipeline.next_offset
+    pipeline.process(stored.records(case.name, pipeline.partition, start, start + count))
+    return pipeline.drain()
 
-        pipeline.process(stored.records(saved.next_offset, saved.next_offset + 500))
+
+def assert_same(now, then):
+    assert (now.vectors, now.dimensions, now.features, now.timestamp) == (
+        then.vectors,
+        then.dimensions,
+        then.features,
+        then.timestamp,
+    )
+    assert_same_places(now, then, radii=0.01)
+    before = {cluster.id: cluster for cluster in then.clusters}
+    for cluster in now.clusters:
+        assert cluster.weight == pytest.approx(before[cluster.id].weight, rel=0.01)
+
+
+def assert_same_places(now, then, radii=1):
+    centers = {cluster.id: np.array(cluster.center) for cluster in now.clusters}
+    assert centers.keys() == {cluster.id for cluster in then.clusters}
+    for cluster in then.clusters:
+        assert np.linalg.norm(centers[cluster.id] - cluster.center) <= radii * cluster.radius + 1e-6
+
+
+def assert_true_examples(snapshot):
+    """Each cluster has examples, and they name its own records."""
+    for cluster in snapshot.clusters:
+        assert cluster.examples
+        for example in cluster.examples:
+            kind = int(np.argmax(cluster.center[: stored.CLUSTERS]))
+            assert (example.offset % stored.CLUSTERS, example.key) == (
+                kind,
+                f"key-{example.offset}",
+            )
+            assert example.fields == ({"note": f"état {kind}"} if snapshot.features else {})
+
+
+@each_case
+def test_a_workers_checkpoint_opens_and_keeps_its_ids(case):
+    for then in map(Snapshot.from_json, case.snapshots):
+        pipeline = restore(case, then.partition)
+        assert pipeline.snapshot().next_offset == then.next_offset
+        assert_same(pipeline.snapshot(), then)
+        assert_true_examples(pipeline.snapshot())
+
+        converted = Pipeline.restore(
+            load_settings(None, case.overrides), then.partition, pipeline.state()
+        )
+        assert (pipeline.differs_from_stored, converted.differs_from_stored) == (True, False)
+        outputs = learn_more(case, converted, 6000)
+        now = converted.snapshot()
+        assert now.vectors + len(outputs.dead_letters) == converted.next_offset
+        if case.name == "undecided shape":
+            assert [letter.record.offset() for letter in outputs.dead_letters] == [0]
+        else:
+            assert len(then.clusters) == stored.CLUSTERS
+            assert (outputs.events, outputs.dead_letters) == ([], [])
+            assert_same_places(now, then)
+
+
+@each_case
+def test_the_merges_checkpoint_opens_and_keeps_its_ids(case):
+    settings, then = load_settings(None, case.overrides), Merged.from_json(case.merged)
+    view = MergedView.restore(settings, checkpoint.read(0, case.merge_records).state)
+    view = MergedView.restore(settings, view.state())
+    for p, offset in then.next_offsets.items():
+        saved = checkpoint.read(p, case.records)
+        view.take(p, saved.state, offset, saved.journal)
+    assert view.merge(0) == []
+    assert_same(view.snapshot(), then)
+    assert_true_examples(view.snapshot())
+    members = {cluster.id: cluster.members for cluster in then.clusters}
+    assert {cluster.id: cluster.members for cluster in view.snapshot().clusters} == members
+
+    pipelines = [restore(case, p) for p in then.next_offsets]
+    for round in range(1, 5) if then.clusters else ():
+        for pipeline in pipelines:
+            learn_more(case, pipeline, 900)
+            view.take(pipeline.partition, pipeline.state(), pipeline.next_offset)
+        assert view.merge(round) == []
+        assert_same_places(view.snapshot(), then)
+
+
+class FirstCase(msgspec.Struct):
+    """0.1.0 stored each algorithm on a `Stream`, whose clusters come and go, with no merge."""
+
+    overrides: list[str]
+    records: dict[bytes, bytes | None]
+    snapshot: bytes
+
+
+def test_checkpoints_of_the_first_release_open_and_go_on():
+    for case in stored.load("0.1.0", FirstCase):
+        pipeline, then = restore(case, 0), Snapshot.from_json(case.snapshot)
+        assert_same(pipeline.snapshot(), then)
+        start = pipeline.next_offset
+        pairs = list(enumerate(Stream().take(0, start + 500)))[start:]
+        pipeline.process([StoredRecord(n, value, key, 1000 * n) for n, (key, value) in pairs])
         assert pipeline.snapshot().vectors > then.vectors + 480

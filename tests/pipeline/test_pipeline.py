@@ -209,19 +209,6 @@ def test_a_fresh_state_keeps_its_first_id_under_any_input_settings():
     assert min(cluster.id for cluster in pipeline.snapshot().clusters) == 40
 
 
-def test_one_more_record_changes_little_of_the_state():
-    documents = [ticket | {"text": f"{ticket['id']} " * 80} for ticket in tickets(3020)]
-    pipeline = Pipeline(settings_with("input.keep=text"), 0)
-    pipeline.process(records_of(documents[:3000]))
-    shares = []
-    for record in records_of(documents[3000:], 3000):
-        before = pipeline.state()
-        pipeline.process([record])
-        after, starts = pipeline.state(), range(0, len(before), 4096)
-        shares.append(np.mean([before[at : at + 4096] != after[at : at + 4096] for at in starts]))
-    assert np.mean(shares) < 0.1
-
-
 def test_a_field_that_no_record_has_is_named(caplog):
     pipeline = Pipeline(settings_with("input.fields=[x, y, hieght]"), 0)
     pipeline.process(records_of(tickets(300)))

@@ -12,8 +12,9 @@ from confluent_kafka.admin import OffsetSpec
 
 from shoal.config import load_settings
 from shoal.formats.messages import Event, Snapshot
+from shoal.kafka import checkpoint
 from tests.broker.topics import partition_count, producer, read, wait_until
-from tests.rig.outcome import published, unbroken
+from tests.rig.outcome import published, stored_records, unbroken
 from tests.rig.process import Shoal
 from tests.rig.stream import Stream
 from tests.rig.traps import Trap
@@ -161,6 +162,9 @@ class Deployment:
     def snapshots(self):
         """The latest of each partition."""
         return {int(r.key()): Snapshot.from_json(r.value()) for r in self.records("snapshots")}
+
+    def checkpoint(self, partition=0):
+        return checkpoint.read(partition, stored_records(self.broker, self.settings))
 
     def events(self):
         return [Event.from_json(record.value()) for record in self.records("events")]

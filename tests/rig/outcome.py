@@ -51,8 +51,8 @@ def published(broker, settings):
         outcomes[partition].add_assignment(record.key(), record.value())
     stored = stored_records(broker, settings)
     for partition, outcome in outcomes.items():
-        if state := checkpoint.read(partition, stored).state:
-            model = Pipeline.restore(settings, partition, state).model
+        if (saved := checkpoint.read(partition, stored)).state:
+            model = Pipeline.restore(settings, partition, saved.state, saved.journal).model
             outcome.model = _digest(model.to_bytes()).hex()
     return dict(outcomes)
 

@@ -55,7 +55,8 @@ def set_trap(trap):
                 what = "head" if key.endswith(b"head") else "chunk"
                 reached("checkpoint about to be written", self.flush)
             super().produce(topic, value, key, *args)
-            reached(f"{what} written", self.flush)
+            is_deletion = what == "chunk" and value is None
+            reached("chunk deleted" if is_deletion else f"{what} written", self.flush)
 
         def send_offsets_to_transaction(self, *args):
             super().send_offsets_to_transaction(*args)

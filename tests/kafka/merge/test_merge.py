@@ -77,6 +77,24 @@ def test_sigkill_while_announcing_neither_loses_nor_doubles_the_event(merging, s
     assert topic.told() == born(4)
 
 
+def test_a_slow_stream_reaches_the_view_and_seldom_rewrites_its_checkpoint(merging):
+    topic = merging(1)
+    deployment, merge = topic.deployment, topic.start()
+    deployment.start()
+    before = topic.view()
+    written = len(deployment.records("merged_state"))
+    topic.feed([A, B, C], 3)
+    assert topic.view().vectors == before.vectors + 3
+    assert deployment.checkpoint().journal
+    assert len(deployment.records("merged_state")) == written
+
+    merge.kill()
+    topic.feed([A, B, C], 3)
+    topic.start()
+    assert ids_by_place(topic.view()) == ids_by_place(before)
+    assert topic.told() == born(3)
+
+
 def test_a_second_instance_stands_by_and_a_frozen_one_announces_nothing(merging):
     topic = merging(2)
     topic.deployment.overrides["kafka.transaction.timeout.ms"] = 60_000  # only the group can fence

@@ -1,55 +1,56 @@
 """Checkpoints written by past releases. Every later release must open them; never edit one.
 
-After a change of layout, `python -m tests.kafka.stored NAME` adds one as `NAME.msgpack.gz`.
+`python -m tests.kafka.stored RELEASE` adds `RELEASE.msgpack.gz`, by running that release's worker
+and merge on Apache Kafka. The clusters are plainly separated, so that any sound model finds them.
 """
 
 import gzip
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
-from shoal.config import load_settings
 from shoal.formats.records import StoredRecord
-from shoal.kafka import checkpoint
-from shoal.pipeline import Pipeline
-from tests.rig.stream import Stream
+from tests.records import START_MILLISECONDS
 
 FOLDER = Path(__file__).parent
+CLUSTERS = 3
 
 
 class Case(msgspec.Struct):
-    """The settings, the state topic's records, and the snapshot published with them."""
+    """The settings, the state topics' latest records, and the last snapshots and merged view."""
 
+    name: str
     overrides: list[str]
-    records: dict[bytes, bytes | None]
-    snapshot: bytes
+    records: dict[bytes, bytes]
+    snapshots: list[bytes]
+    merge_records: dict[bytes, bytes]
+    merged: bytes
 
 
-def records(start, stop):
-    pairs = list(Stream().take(0, stop))
-    return [StoredRecord(n, pairs[n][1], pairs[n][0], 1000 * n) for n in range(start, stop)]
+def load(release, kind=Case):
+    data = gzip.decompress((FOLDER / f"{release}.msgpack.gz").read_bytes())
+    return msgspec.msgpack.decode(data, type=list[kind])
 
 
-def _case(algorithm, count):
-    clustering = {"algorithm": algorithm, "horizon": 300, "capacity": 64}
-    overrides = ["input.topic=features", *(f"clustering.{k}={v}" for k, v in clustering.items())]
-    pipeline = Pipeline(load_settings(None, overrides), 0)
-    pipeline.process(records(0, count))
-    saved = checkpoint.Checkpoint(
-        topic="features",
-        topic_id=None,
-        next_offset=count,
-        next_id=pipeline.model.next_id,
-        state=pipeline.state(),
-    )
-    return Case(overrides, dict(checkpoint.write(0, saved, b"")), pipeline.snapshot().to_json())
+def records(name, partition, start, stop):
+    """The input of a case. Its clusters take turns, a second apart."""
+    random = np.random.default_rng([partition, start])
+    return [
+        StoredRecord(at, _value(name, at, random), b"key-%d" % at, START_MILLISECONDS + 1000 * at)
+        for at in range(start, stop)
+    ]
 
 
-def generate():
-    """Each algorithm in full flow, and a partition that still holds its first records back."""
-    cases = [_case(name, 3000) for name in ("adaptive", "leader", "agglomerative")]
-    return gzip.compress(msgspec.msgpack.encode([*cases, _case("adaptive", 20)]), mtime=0)
-
-
-def load(data):
-    return msgspec.msgpack.decode(gzip.decompress(data), type=list[Case])
+def _value(name, offset, random):
+    cluster = offset % CLUSTERS
+    if name == "embeddings":
+        row = random.normal(np.arange(48) % CLUSTERS == cluster, 0.05)
+        return (row / np.linalg.norm(row)).astype("<f4").tobytes()
+    row = random.normal(20 + 30 * np.eye(CLUSTERS)[cluster], 1).round(4).tolist()
+    if name == "undecided shape" and offset == 0:
+        return msgspec.json.encode(row[:2])
+    if name != "named fields":
+        return msgspec.json.encode(row)
+    fields = dict(zip(("speed", "load", "heat"), row, strict=True))
+    return msgspec.json.encode(fields | {"note": f"état {cluster}"})

@@ -30,6 +30,38 @@ def test_sigkill_during_a_commit(deploy, step):
     deployment.assert_as_if_unbroken()
 
 
+@pytest.mark.parametrize(
+    ("step", "records"),
+    [
+        ("chunk written", 5),
+        ("head written", 5),
+        ("commit requested", 5),
+        ("commit done", 5),
+        ("chunk deleted", 5000),  # A whole state is replacing the journal.
+        ("state half read", 0),
+    ],
+)
+def test_sigkill_while_a_journal_is_in_use(deploy, step, records):
+    deployment = deploy()
+    victim = deployment.start_with_trap(step)
+    for count in [3000] + [5] * 8:
+        deployment.feed(count)
+        deployment.catch_up()
+    assert len(deployment.checkpoint().journal) >= 8
+    if not records:
+        victim.stop()
+        victim = deployment.start_with_trap(step, armed=True)
+    victim.trap.armed.touch()
+    deployment.feed(records)
+    assert victim.wait() == -signal.SIGKILL
+
+    deployment.start()
+    deployment.catch_up()
+    deployment.feed(5)
+    deployment.assert_as_if_unbroken()
+    assert deployment.checkpoint().journal
+
+
 @pytest.mark.parametrize("step", RESTORE_STEPS)
 def test_sigkill_during_a_restore(deploy, step):
     deployment = deploy(2)

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from shoal.formats.messages import Snapshot
 from tests.broker.topics import COMPACT_AT_ONCE, create_topic, delete_topic, producer, wait_until
-from tests.rig.outcome import stored_records
+from tests.rig.outcome import stored_records, unbroken
 
 EVERY_VECTOR_A_CLUSTER = {
     "input.format": "float32",
@@ -41,7 +42,7 @@ def test_restore_after_compaction(deploy, broker):
         deployment.feed(20)
         deployment.catch_up()
         offsets = [record.offset() for record in deployment.records("state")]
-        return offsets and len(offsets) < offsets[-1] / 3
+        return offsets and len(offsets) < offsets[-1] / 2.5 and deployment.checkpoint().journal
 
     wait_until(compacted, "compaction")
     worker.stop()
@@ -113,27 +114,30 @@ def test_messages_are_cut_to_a_small_limit(deploy, broker, lowered_while_running
     assert junk.startswith(letter.value())
 
 
-def test_a_slow_stream_of_wide_vectors_writes_little_of_its_checkpoint(deploy):
+def test_a_slow_stream_writes_little_and_needs_no_old_input(deploy, broker):
     deployment = deploy(1, {"input.format": "float32", "clustering.horizon": None})
-    records = wide_records(1011, 1536)
-    deployment.send(records[:1000])
+    records = wide_records(21, 1536)
     worker = deployment.start()
-    wait_until(lambda: worker.metric("shoal_vectors_total") == 1000)
-    before = worker.metric("shoal_checkpoint_written_bytes_total")
-    for record in records[1000:]:
+    for record in records[:20]:
         deployment.send([record])
         deployment.catch_up()
-    wait_until(lambda: worker.metric("shoal_vectors_total") == 1011)
-    each = (worker.metric("shoal_checkpoint_written_bytes_total") - before) / 11
-    print(f"{each:.0f} bytes a commit, of {worker.metric('shoal_checkpoint_bytes'):.0f}")
-    assert each < worker.metric("shoal_checkpoint_bytes") / 10
+    worker.kill()
+    written = sum(len(r.key()) + len(r.value() or b"") for r in deployment.records("state"))
+    assert written < 20 * (2 * 4 * 1536 + 1000)
+
+    deployment.send(records[20:])
+    expected = unbroken(broker, deployment.settings, deployment.ends())
+    (deleted,) = broker.admin.delete_records([TopicPartition(deployment.topic, 0, 20)]).values()
+    assert deleted.result().low_watermark == 20
+    deployment.start()
+    deployment.assert_as_if_unbroken(expected)
 
 
 @pytest.mark.parametrize(
     ("key", "value", "cause"),
     [
-        (b"0:1", b"scribble", "chunks fail their checksum"),
-        (b"0:1", None, "chunk 1 is missing"),
+        (b"0:0", b"scribble", "chunks fail their checksum"),
+        (b"0:0", None, "chunk 0 is missing"),
         (b"0:head", b"scribble", "head fails its checksum"),
     ],
 )

@@ -1,7 +1,8 @@
 """`shoal check`: try what a worker would do, and change nothing."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from shoal.config import Settings
 from shoal.errors import InputError
@@ -14,7 +15,10 @@ from shoal.kafka.reader import Reader, reading
 from shoal.kafka.registry import open_registry
 from shoal.kafka.topics import MERGE_ROLES, Spec, Topics, specs, worker_roles
 from shoal.kafka.transactions import Transactions
+from shoal.kafka.versions import refuse_newer
 from shoal.pipeline import Pipeline
+from shoal.pipeline.merging import MergedView
+from shoal.pipeline.storage.recovery import Recovered
 
 _SAMPLED_PARTITIONS = 3
 _SAMPLED_RECORDS = 200
@@ -27,6 +31,10 @@ class Check:
     def __init__(self, settings: Settings, *, merge: bool = False) -> None:
         self._merge = merge
         self._roles = MERGE_ROLES if merge else worker_roles(settings)
+        self._state_topics: dict[str, Callable[[bytes], object]] = {
+            settings.topic("state"): Recovered,
+            settings.topic("merged_state"): partial(MergedView.restore, settings),
+        }
         settings = access.as_merge(settings) if merge else settings
         self.input_partitions: int | None = None
         self._settings = settings
@@ -53,8 +61,12 @@ class Check:
             access.verify(settings, connection, found)
             Transactions(settings, connection, topics.limits)
             yield "the group and transactions are open to this user"
-            if not self._merge:
-                with reading(connection) as reader:
+            with reading(connection) as reader:
+                for topic, open_state in self._state_topics.items():
+                    if topic in found:
+                        refuse_newer(reader, topic, found[topic].partitions, open_state)
+                yield "no checkpoint needs a later release"
+                if not self._merge:
                     yield from self._sample(reader, range(count))
 
     def requirements(self) -> Iterator[str]:

@@ -5,7 +5,7 @@ from itertools import chain
 
 from shoal.config import Settings
 from shoal.formats.messages import Event, Snapshot
-from shoal.kafka.checkpoint import Checkpoint, Writer
+from shoal.kafka.checkpoint import Writes
 from shoal.kafka.topics import TopicInfo
 from shoal.kafka.transactions import Transactions
 from shoal.kafka.truncation import fit_assignment, fit_dead_letter, fit_event, fit_snapshot
@@ -23,10 +23,9 @@ class Publisher:
         self._room = transactions.room
         self._topics = topics
 
-    def checkpoint(self, writer: Writer, new: Checkpoint) -> int:
+    def checkpoint(self, partition: int, records: Writes) -> int:
         """Returns the bytes written."""
-        records = writer.records(new)
-        self._send(self._settings.topic("state"), records, writer.partition)
+        self._send(self._settings.topic("state"), records, partition)
         return sum(len(value or b"") for _, value in records)
 
     def snapshot(self, snapshot: Snapshot) -> tuple[int, bool]:

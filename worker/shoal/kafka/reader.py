@@ -14,8 +14,10 @@ from shoal.kafka.connection import CONNECT_TIMEOUT, Connection, UnreachableError
 
 Offsets = dict[int, int]
 
+PARTITIONS_AT_ONCE = 16  # Reading checkpoints backwards takes several times their size in memory.
+
 _FIRST_WINDOW = 32
-_BROKER_SWEEP = 10.0  # how often a broker looks for transactions that timed out
+_BROKER_SWEEP = 10.0  # This is how often a broker looks for transactions that timed out.
 _MARGIN = 20.0
 _MAX_SILENCE = 30.0
 _TRIES_FOR_A_LEADER = 20
@@ -112,7 +114,7 @@ class Reader:
     def checkpoints(self, topic: str, partitions: Collection[int]) -> dict[int, checkpoint.Records]:
         """For each partition, the latest records that `checkpoint.read` needs.
 
-        It reads backwards in growing windows, as far as the last whole checkpoint at most.
+        It reads backwards in growing windows, until it has the last whole state.
         """
         ends, starts = self.stable_ends(topic, partitions), self.earliest(topic, partitions)
         latest: dict[int, checkpoint.Records] = {p: {} for p in partitions}

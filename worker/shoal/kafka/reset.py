@@ -9,10 +9,10 @@ from typing import Literal, NamedTuple
 from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
 from shoal.config import OutputTopic, Settings
-from shoal.errors import SettingsError, ShoalError, StateError
+from shoal.errors import NewerFormatError, SettingsError, ShoalError, StateError
 from shoal.formats.messages import Event, Snapshot
 from shoal.kafka import checkpoint
-from shoal.kafka.checkpoint import Checkpoint, Writer
+from shoal.kafka.checkpoint import Checkpoint, Head, Position, Writer
 from shoal.kafka.connection import Connection
 from shoal.kafka.published import expiry_event, messages, read_published
 from shoal.kafka.publisher import Publisher
@@ -29,11 +29,11 @@ _WRITTEN: list[OutputTopic] = ["state", "snapshots", "events"]
 
 
 class Plan(NamedTuple):
-    """What one partition gets. `stored` is the state that its checkpoint replaces."""
+    """What one partition gets. `old_head` is that of the checkpoint that it replaces."""
 
     partition: int
     old_offset: int | None
-    stored: bytes
+    old_head: Head | None
     checkpoint: Checkpoint
     snapshot: Snapshot
     expired: list[Event]
@@ -66,18 +66,19 @@ class Reset:
         steps = []
         for p in partitions:
             next_id = max(published[p].next_id, heads[p].next_id if p in heads else 0)
-            state = _state(p, stored[p], must_be_whole=keep_models and p in old)
-            kept = state if keep_models else b""
-            new = Checkpoint(
-                topic=self._input,
-                topic_id=self._found.id,
-                next_offset=offsets[p],
-                next_id=next_id,
-                state=kept,
+            position = Position(
+                topic=self._input, topic_id=self._found.id, next_offset=offsets[p], next_id=next_id
             )
+            new = Checkpoint(position, b"")
+            try:
+                if keep_models and (saved := _kept(p, stored[p], was_read=p in old)):
+                    new = Checkpoint(position, saved.state, saved.journal)
+                snapshot = self._snapshot(p, new)
+            except NewerFormatError as error:
+                raise checkpoint.located(error, self._state, p) from None
             alive = published[p].alive.values()
-            expired = [] if kept else [expiry_event(event, old.get(p)) for event in alive]
-            steps.append(Plan(p, old.get(p), state, new, self._snapshot(p, new), expired))
+            expired = [] if new.state else [expiry_event(event, old.get(p)) for event in alive]
+            steps.append(Plan(p, old.get(p), heads.get(p), new, snapshot, expired))
         return steps
 
     def apply(self, steps: list[Plan]) -> None:
@@ -93,11 +94,13 @@ class Reset:
         try:
             for step in steps:
                 publisher.events(step.partition, step.expired)
-                publisher.checkpoint(Writer(step.partition, step.stored), step.checkpoint)
+                writer = Writer(step.partition, step.old_head)
+                publisher.checkpoint(step.partition, writer.rewrite(step.checkpoint))
                 publisher.snapshot(step.snapshot)
             self._require_empty_group()
+            offsets = {step.partition: step.checkpoint.position.next_offset for step in steps}
             transactions.commit(
-                [TopicPartition(self._input, s.partition, s.checkpoint.next_offset) for s in steps],
+                [TopicPartition(self._input, *each) for each in offsets.items()],
                 self._reader.consumer.consumer_group_metadata(),
             )
         finally:
@@ -146,26 +149,30 @@ class Reset:
     def _snapshot(self, partition: int, new: Checkpoint) -> Snapshot:
         settings, registry = self._settings, open_registry(self._settings)
         if new.state:
-            pipeline = Pipeline.restore(settings, partition, new.state, registry=registry)
+            pipeline = Pipeline.restore(
+                settings, partition, new.state, new.journal, registry=registry
+            )
         else:
             pipeline = Pipeline(settings, partition, registry=registry)
-        pipeline.next_offset = new.next_offset
+        pipeline.next_offset = new.position.next_offset
         return pipeline.snapshot()
 
 
-def _readable_head(partition: int, records: checkpoint.Records) -> checkpoint.Head | None:
+def _readable_head(partition: int, records: checkpoint.Records) -> Head | None:
     with suppress(StateError):
         return checkpoint.read_head(partition, records)
     return None
 
 
-def _state(partition: int, records: checkpoint.Records, *, must_be_whole: bool) -> bytes:
+def _kept(partition: int, records: checkpoint.Records, *, was_read: bool) -> Checkpoint | None:
     cause = "its checkpoint is missing"
     try:
         if saved := checkpoint.read(partition, records):
-            return saved.state
+            return saved
+    except NewerFormatError:
+        raise
     except StateError as error:
         cause = str(error)
-    if must_be_whole:
+    if was_read:
         raise StateError(f"cannot keep the model of partition {partition}: {cause}")
-    return b""
+    return None

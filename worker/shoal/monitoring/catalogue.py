@@ -73,7 +73,9 @@ class Metrics:
         self.restore_seconds = histogram(
             "restore_duration_seconds", "Time to restore all assigned partitions."
         )
-        self.checkpoint_bytes = gauge("checkpoint_bytes", "Size of the checkpoint.", PARTITION)
+        self.checkpoint_bytes = gauge(
+            "checkpoint_bytes", "Size of the checkpoint, with its journal.", PARTITION
+        )
         self.checkpoint_written = counter(
             "checkpoint_written_bytes_total", "Checkpoint bytes sent, uncompressed.", PARTITION
         )

@@ -10,7 +10,6 @@ from shoal.clustering.results import Cluster, Example
 MOST_KEPT_IN_EXAMPLE = 500
 MOST_KEPT_IN_ASSIGNMENT = 16_000
 
-_BUCKETS = 61
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
@@ -37,18 +36,3 @@ def key_text(key: bytes | None) -> str | None:
 def with_examples(cluster: Cluster, known: dict[int, Example]) -> Cluster:
     examples = [known[row.offset] for row in cluster.examples if row.offset in known]
     return msgspec.structs.replace(cluster, examples=examples)
-
-
-def examples_to_bytes(examples: dict[int, Example]) -> bytes:
-    """Buckets of equal size, so that a new example changes few chunks of the checkpoint."""
-    buckets: list[dict[int, Example]] = [{} for _ in range(_BUCKETS)]
-    for row in sorted(examples):
-        buckets[row % _BUCKETS][row] = examples[row]
-    lines = [_encode(bucket) for bucket in buckets]
-    size = 1 << max(map(len, lines)).bit_length()
-    return b"\n".join(line.ljust(size - 1) for line in lines)
-
-
-def examples_from_bytes(data: bytes) -> dict[int, Example]:
-    buckets = msgspec.json.Decoder(dict[int, Example]).decode_lines(data)
-    return {row: example for bucket in buckets for row, example in bucket.items()}

@@ -31,6 +31,11 @@ def new_model(settings: Settings, first_id: int = 0) -> Clusterer:
     return model
 
 
+def learn_batch(model: Clusterer, batch: Batch, *, label: bool) -> Learned:
+    """The one way that a batch reaches a model, so that replaying a journal repeats it exactly."""
+    return model.learn(batch.vectors, times=batch.times, label=label)
+
+
 class Learner:
     """`records[i]` is the record at position i of a batch. `time` is that of the last vector."""
 
@@ -50,11 +55,11 @@ class Learner:
         self._topic = settings.input.topic or ""
         self._last_offset: int | None = None
 
-    def learn(self, batch: Batch, records: Records, outputs: Outputs) -> None:
+    def learn(self, batch: Batch, records: Records, outputs: Outputs) -> list[Change]:
         if not len(batch.sources):
-            return
+            return []
         first_row, label = self.model.vectors, self._settings.output.assignments
-        learned = self.model.learn(batch.vectors, times=batch.times, label=label)
+        learned = learn_batch(self.model, batch, label=label)
         outputs.vectors += len(batch.sources)
 
         held = self.model.example_rows()
@@ -70,6 +75,7 @@ class Learner:
             self.forget_unused_examples()
         if label:
             outputs.assignments += self.assignments(batch, records, learned)
+        return learned.changes
 
     def assignments(
         self, batch: Batch, records: Records, learned: Learned
@@ -102,7 +108,7 @@ class Learner:
 
     def expiry_events(self) -> list[Event]:
         """An `expired` event for every cluster, for when the model is given up."""
-        return [self._event("expired", cluster) for cluster in self.model.snapshot().clusters]
+        return [self.event("expired", cluster) for cluster in self.model.snapshot().clusters]
 
     def snapshot(self, shape: Shape | None, next_offset: int) -> Snapshot:
         summary = self.model.snapshot()
@@ -146,9 +152,9 @@ class Learner:
             self.time = float(batch.times[row])
 
     def _event_for(self, change: Change) -> Event:
-        return self._event(change.kind, change.cluster, change.other)
+        return self.event(change.kind, change.cluster, change.other)
 
-    def _event(self, kind: EventKind, cluster: Cluster, other: int | None = None) -> Event:
+    def event(self, kind: EventKind, cluster: Cluster, other: int | None = None) -> Event:
         return Event.about(
             with_examples(cluster, self.examples),
             kind,

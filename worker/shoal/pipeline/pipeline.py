@@ -28,7 +28,10 @@ from shoal.pipeline.learner import Learner, new_model
 from shoal.pipeline.misfit import MisfitDetector
 from shoal.pipeline.outputs import DeadLetter, Outputs
 from shoal.pipeline.sample import Sample
-from shoal.pipeline.state import Progress, State
+from shoal.pipeline.storage.codec import encode_state, is_current
+from shoal.pipeline.storage.journal import Journal
+from shoal.pipeline.storage.recovery import recover
+from shoal.pipeline.storage.schema import Progress, State, encode_examples
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +43,8 @@ class Pipeline:
     """`failures` counts this object's dead letters, and `first_failure` is the first of them.
 
     `inference` is the latest that this object made. `refusal` says why the latest sample gave none.
+    `journal` collects the changes since `start_journal`. It is None if only a whole `state` can
+    store them. The same holds after a restore that `differs_from_stored`, as with new settings.
     """
 
     def __init__(
@@ -60,6 +65,8 @@ class Pipeline:
         self.refusal: str | None = None
         self.failures = 0
         self.first_failure: DeadLetter | None = None
+        self.journal: Journal | None = None
+        self.differs_from_stored = False
         self._settings = settings
         self._decoder = decoder_for(settings.input, registry)
         self._learner = Learner(settings, partition, new_model(settings, first_id))
@@ -72,23 +79,35 @@ class Pipeline:
 
     @classmethod
     def restore(
-        cls, settings: Settings, partition: int, state: bytes, *, registry: Registry | None = None
+        cls,
+        settings: Settings,
+        partition: int,
+        state: bytes,
+        journal: Sequence[bytes] = (),
+        *,
+        registry: Registry | None = None,
     ) -> Self:
-        """Raises `StateError` if the state is corrupt, or names the setting that cannot change."""
-        saved, examples, progress = State.from_bytes(state)
-        model = Clusterer.from_bytes(saved, **dict(settings.clustering))
+        """Settings that have changed apply from the end of the journal on.
+
+        Raises `StateError` if the state is corrupt, or names the setting that cannot change.
+        """
+        stored, corrections = recover(state, journal)
+        model, progress = stored.model, stored.progress
+        if dict(model.settings) != dict(settings.clustering):
+            model = Clusterer.from_bytes(model.to_bytes(), **dict(settings.clustering))
         pipeline = cls(settings, partition, registry=registry)
-        pipeline._learner = Learner(settings, partition, model, examples, progress.time)
+        pipeline._learner = Learner(settings, partition, model, stored.examples, progress.time)
+        pipeline._outputs.events += [pipeline._learner.event(*each) for each in corrections]
         pipeline.next_offset = progress.next_offset
         conflict = progress.conflict_with(settings.input)
         if model.vectors and conflict:
             raise StateError(conflict)
-        if model.vectors and (not progress.shape or progress.shape.dimensions != model.dimensions):
-            raise StateError("the state is corrupt: its shape does not fit its model")
         if progress.shape and not conflict:
             pipeline.shape, pipeline._sample = progress.shape, progress.sample
         elif progress.sample and progress.sample.records:
             pipeline._sample = progress.sample
+        is_same = model is stored.model and pipeline._progress() == progress
+        pipeline.differs_from_stored = not (is_same and stored.is_exact and is_current(state))
         return pipeline
 
     @property
@@ -119,6 +138,8 @@ class Pipeline:
         held = [record.payload for record in self._sample.records] if self._sample else []
         self._decoder.prepare(held + values if held else values)
         self.next_offset = records[-1].offset() + 1
+        if self.journal:
+            self.journal.input_bytes += sum(map(len, filter(None, values)))
         if not all(values):
             self._outputs.tombstones += values.count(None)
             records = [r for r, value in zip(records, values, strict=True) if value is not None]
@@ -164,10 +185,22 @@ class Pipeline:
         return self._learner.expiry_events()
 
     def state(self) -> bytes:
-        learner, form = self._learner, self._settings.input.format
-        learner.forget_unused_examples()
-        progress = Progress(form, self.next_offset, learner.time, self.shape, self._sample)
-        return State(self.model.to_bytes(), learner.examples, progress).to_bytes()
+        self._learner.forget_unused_examples()
+        examples = encode_examples(sorted(self._learner.examples.items()))
+        return encode_state(State(self.model.to_bytes(), examples, self._progress()))
+
+    def start_journal(self, max_bytes: int) -> None:
+        """Call it when all so far has been stored."""
+        self.journal = Journal(self._progress(), self.model.vectors, max_bytes)
+
+    def journal_entry(self) -> bytes:
+        assert self.journal
+        self._learner.forget_unused_examples()
+        return self.journal.entry(self._progress(), self._learner.examples, self.model.next_id)
+
+    def _progress(self) -> Progress:
+        form = self._settings.input.format
+        return Progress(form, self.next_offset, self._learner.time, self.shape, self._sample)
 
     def _hold(self, sample: Sample, record: Record) -> None:
         try:
@@ -225,6 +258,7 @@ class Pipeline:
         self._outputs.events += self.expiry_events()
         model = new_model(self._settings, self.model.next_id)
         self._learner = Learner(self._settings, self.partition, model)
+        self.journal = None
         records, again = sample.records[: sample.released], Outputs()
         self._learn(records, _payloads(records), shape, again)
 
@@ -253,7 +287,9 @@ class Pipeline:
         outputs.skipped += batch.skipped
         self._misfit.observe(batch, values, shape)
         before = self.model.vectors
-        self._learner.learn(batch, records, outputs)
+        changes = self._learner.learn(batch, records, outputs)
+        if self.journal and not self.journal.add(batch, changes):
+            self.journal = None
         if before < _FIELDS_DUE <= self.model.vectors and (unread := self.unread_fields):
             log.warning(
                 "partition %d: no record so far has %s in input.fields", self.partition, unread

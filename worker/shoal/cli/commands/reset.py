@@ -81,11 +81,11 @@ def _target(text: str) -> "Target":
 
 
 def _describe(step: "Plan") -> str:
-    old, new = step.old_offset, step.checkpoint.next_offset
+    old, new = step.old_offset, step.checkpoint.position.next_offset
     move = f"offset {'none' if old is None else old} -> {new}"
     if not step.checkpoint.state:
         expiring = f"{len(step.expired)} clusters expire"
-        model = f"{expiring}; a new model gives ids from {step.checkpoint.next_id}"
+        model = f"{expiring}; a new model gives ids from {step.checkpoint.position.next_id}"
     elif old is not None and new < old:
         model = f"model kept, and it learns {old - new} offsets a second time"
     else:

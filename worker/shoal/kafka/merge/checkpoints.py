@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from shoal.errors import StateError
 from shoal.kafka import checkpoint
 from shoal.kafka.checkpoint import Checkpoint
-from shoal.kafka.reader import Offsets, Reader
+from shoal.kafka.reader import PARTITIONS_AT_ONCE, Offsets, Reader
 from shoal.kafka.topics import TopicInfo
 
-_FAR_BEHIND = 5  # checkpoints' worth of records, beyond which reading backwards is less work
-_AT_ONCE = 16  # partitions, since reading backwards takes several times their memory
+# Past this many checkpoints' worth of new records, reading backwards from the end is less work.
+_FAR_BEHIND = 5
 
 
 class Checkpoints:
@@ -24,7 +24,7 @@ class Checkpoints:
     def updates(
         self, reader: Reader, topic: TopicInfo
     ) -> Iterator[tuple[int, Checkpoint | StateError | None]]:
-        """Each partition that has changed, with its checkpoint, its fault, or None for neither."""
+        """Each partition that has changed, with its checkpoint, an error, or None."""
         ends = reader.stable(self._topic, range(topic.partitions))
         if topic.id != self._topic_id:
             yield from ((p, None) for p in self.positions if p not in ends)
@@ -37,11 +37,11 @@ class Checkpoints:
         again = [p for p in changed if p not in near]
         for p in near:
             if isinstance(latest := self._read(p), StateError):
-                again.append(p)  # compaction may have taken a chunk from under the scan
+                again.append(p)  # Compaction may have removed a chunk during the scan.
             else:
                 yield p, latest
-        for start in range(0, len(again), _AT_ONCE):
-            some = again[start : start + _AT_ONCE]
+        for start in range(0, len(again), PARTITIONS_AT_ONCE):
+            some = again[start : start + PARTITIONS_AT_ONCE]
             for p, records in reader.checkpoints(self._topic, some).items():
                 self._records[p] = dict(records)
                 yield p, self._read(p)

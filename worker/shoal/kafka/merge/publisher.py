@@ -1,6 +1,6 @@
-"""What the leading instance holds, from its restore until it fails or loses the lead.
+"""Keeps and publishes the merged view, from a restore until a failure or a change of leader.
 
-It takes each write for done at once. That is safe, because a failed commit drops this object.
+It treats each write as done once it is sent. That is safe, because a failed commit drops it.
 """
 
 import logging
@@ -9,10 +9,10 @@ import time
 from confluent_kafka import TopicPartition
 
 from shoal.config import Settings
-from shoal.errors import StateError
+from shoal.errors import NewerFormatError, StateError
 from shoal.formats.messages import Event, Merged
 from shoal.kafka import checkpoint
-from shoal.kafka.checkpoint import Checkpoint, Writer
+from shoal.kafka.checkpoint import Checkpoint, Position, Writer, Writes
 from shoal.kafka.merge.checkpoints import Checkpoints
 from shoal.kafka.published import expiry_event, messages, read_published
 from shoal.kafka.reader import Reader
@@ -27,6 +27,8 @@ log = logging.getLogger(__name__)
 
 KEY = b"merged"
 
+_CHECKPOINT_BYTES_PER_NUMBER = 1  # This is a quarter of the size of float32 input.
+
 
 class MergePublisher:
     """`settings` are the user's, and `own` are those of `access.as_merge`."""
@@ -38,17 +40,21 @@ class MergePublisher:
         self._checkpoints = Checkpoints(own.input_topic)
         self._events: list[Event] = []
         self._errors: dict[int, str] = {}
-        self._round_pending = True
+        self._round_pending, self._checkpoint_pending = True, False
         self._snapshots = SnapshotThrottle(own.output.interval)
-        self._writer = Writer(0, b"")
+        self._writer = Writer(0)
         self._view = self._restore(settings, reader)
+        self._stored_vectors = self._view.model.vectors
 
     def read(self, reader: Reader, state_topic: TopicInfo) -> None:
+        """A newer checkpoint stops the merge. Without that partition, live ids would expire."""
         for partition, latest in self._checkpoints.updates(reader, state_topic):
             self._round_pending = True
             self._errors.pop(partition, None)
             try:
                 self._take(partition, latest)
+            except NewerFormatError as error:
+                raise checkpoint.located(error, self._own.input_topic, partition) from None
             except StateError as error:
                 self._errors[partition] = str(error)
 
@@ -56,30 +62,27 @@ class MergePublisher:
         if self._round_pending:
             self._events += self._view.merge(time.time())
             self._round_pending, self._snapshots.pending = False, True
+            self._checkpoint_pending = True
             if self._events:
                 self._snapshots.hurry()
             self._monitor.merged(self._view, self._errors)
 
     def publish(self, transactions: Transactions, membership: object, *, last: bool) -> None:
         """Commit the view if it is due, in one transaction with its events and its checkpoint."""
-        started, merged = time.monotonic(), self._view
-        if not self._snapshots.is_due(merged.model.vectors, last=last):
+        started = time.monotonic()
+        if last and self._checkpoint_pending:
+            self._snapshots.hurry()
+        if not self._snapshots.is_due(self._view.model.vectors, last=last):
             return
         events, views = self._own.topic("events"), self._own.topic("snapshots")
         room = transactions.room(events)
         transactions.send(events, [(KEY, fit_event(each, room)) for each in self._events])
-        view = merged.snapshot()
+        view = self._view.snapshot()
         text, truncated = fit_snapshot(view, transactions.room(views))
         transactions.send(views, [(KEY, text)])
-        new = Checkpoint(
-            topic=merged.topic,
-            topic_id=None,
-            next_offset=0,
-            next_id=merged.model.next_id,
-            state=merged.state(),
-        )
-        transactions.send(self._own.topic("state"), self._writer.records(new), 0)
-        # The offsets fence an instance that has lost the lead, and show lag tools its progress.
+        if self._events or last or self._is_checkpoint_paid_for(view):
+            transactions.send(self._own.topic("state"), self._checkpoint(), 0)
+        # The offsets fence an instance that no longer leads, and show lag tools its progress.
         positions = self._checkpoints.positions.items()
         transactions.commit(
             [TopicPartition(self._own.input_topic, *p) for p in positions], membership
@@ -89,23 +92,41 @@ class MergePublisher:
         self._events = []
         self._snapshots.sent(view.vectors, len(text))
 
+    def _is_checkpoint_paid_for(self, view: Merged) -> bool:
+        """The checkpoint only carries the ids, so between events it can be left to grow stale."""
+        numbers = abs(view.vectors - self._stored_vectors) * (view.dimensions or 0)
+        head = self._writer.head
+        return not head or numbers * _CHECKPOINT_BYTES_PER_NUMBER >= head.state_size
+
+    def _checkpoint(self) -> Writes:
+        view = self._view
+        self._stored_vectors, self._checkpoint_pending = view.model.vectors, False
+        position = Position(
+            topic=view.topic, topic_id=None, next_offset=0, next_id=view.model.next_id
+        )
+        return self._writer.rewrite(Checkpoint(position, view.state()))
+
     def _take(self, partition: int, latest: Checkpoint | StateError | None) -> None:
         if isinstance(latest, StateError):
             raise latest
         if latest:
-            self._view.take(partition, latest.state, latest.next_offset)
-            self._view.topic = latest.topic
+            self._view.take(partition, latest.state, latest.position.next_offset, latest.journal)
+            self._view.topic = latest.position.topic
         else:
             self._view.take(partition, b"", 0)
 
     def _restore(self, settings: Settings, reader: Reader) -> MergedView:
         """The view is derived, so a lost checkpoint needs no operator: it only costs the ids."""
-        reader.committed(self._own.input_topic, [0])  # waits for the last leader's transaction
-        cause = "the checkpoint is missing"
+        reader.committed(self._own.input_topic, [0])  # This waits for the last leader's commit.
+        topic, cause = self._own.topic("state"), "the checkpoint is missing"
+        records = reader.checkpoints(topic, [0])[0]
         try:
-            if saved := checkpoint.read(0, reader.checkpoints(self._own.topic("state"), [0])[0]):
-                self._writer = Writer(0, saved.state)
-                return MergedView.restore(settings, saved.state)
+            if saved := checkpoint.read(0, records):
+                view = MergedView.restore(settings, saved.state)
+                self._writer.head = checkpoint.read_head(0, records)
+                return view
+        except NewerFormatError as error:
+            raise checkpoint.located(error, topic, 0) from None
         except StateError as error:
             cause = str(error)
         events = list(messages(reader.everything(self._own.topic("events")), Event))

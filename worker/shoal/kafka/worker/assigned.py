@@ -2,7 +2,7 @@
 
 Invariants:
 - The outputs, checkpoints and offsets of the same records share one transaction.
-- Every partition written for adds its offset, since offsets are what Kafka fences.
+- Every partition written for adds its offset, because Kafka fences a worker by its offsets.
 - Nothing is written until the input has been seen to be in the configured format.
 """
 
@@ -26,7 +26,7 @@ _FAILURES_TO_STOP = 100
 
 
 class AssignedPartitions:
-    """`topics` is how they stood at the restore. `dirty` is true with uncommitted records."""
+    """`topics` are as at the restore. `dirty` is true while there are uncommitted records."""
 
     def __init__(
         self,
@@ -118,5 +118,5 @@ class AssignedPartitions:
         return False
 
     def _is_blank(self) -> bool:
-        """With all input read and nothing failed, there is no format to be wrong about."""
+        """If all input has been read and nothing has failed, the format cannot be wrong."""
         return all(each.at_end and not each.pipeline.failures for each in self._partitions)

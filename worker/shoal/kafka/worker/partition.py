@@ -1,6 +1,6 @@
 """One restored partition: what it has still to publish, and when.
 
-It takes each write for done at once. That is safe, because a failed commit drops this object.
+It treats each write as done once it is sent. That is safe, because a failed commit drops it.
 """
 
 from collections.abc import Sequence
@@ -9,9 +9,10 @@ from confluent_kafka import Message
 
 from shoal.config import Settings
 from shoal.errors import RegistryUnavailableError
-from shoal.kafka.checkpoint import Checkpoint, Writer
+from shoal.kafka.checkpoint import Position
 from shoal.kafka.publisher import Publisher
 from shoal.kafka.throttle import SnapshotThrottle
+from shoal.kafka.worker.checkpointer import Checkpointer
 from shoal.kafka.worker.restore import Restored
 from shoal.monitoring.partition import PartitionMonitor
 
@@ -19,7 +20,7 @@ from shoal.monitoring.partition import PartitionMonitor
 class Partition:
     """`has_state` is false until a record has been read, so that any settings can still apply.
 
-    `stalled` means that records were turned away for want of the registry: fetch them again.
+    `stalled` means that records must be fetched again, because the Schema Registry was down.
     """
 
     def __init__(
@@ -29,16 +30,16 @@ class Partition:
         topic_id: str | None,
         monitor: PartitionMonitor,
     ) -> None:
-        saved = restored.checkpoint
+        head = restored.head
         self.pipeline = restored.pipeline
         self.number = self.pipeline.partition
         self.at_end = self.pipeline.next_offset >= restored.end
-        self.has_state = bool(saved and saved.state)
+        self.has_state = bool(head and head.state_size)
         self.stalled = False
         self._end = restored.end
         self._topic, self._topic_id = settings.input_topic, topic_id
-        self._writer = Writer(self.number, saved.state if saved else b"")
-        self._checkpoint_pending = saved is None
+        self._checkpointer = Checkpointer(self.pipeline, head)
+        self._checkpoint_pending = head is None
         self._snapshots = SnapshotThrottle(settings.output.interval)
         self._snapshots.hurry()
         self._record_time: float | None = None
@@ -80,6 +81,7 @@ class Partition:
         self._monitor.drained(outputs)
         if outputs.events:
             publisher.events(self.number, outputs.events)
+            self._checkpoint_pending = True  # A restore can give events with no record.
             self._snapshots.hurry()
         if outputs.assignments:
             publisher.assignments(self.number, outputs.assignments)
@@ -92,14 +94,15 @@ class Partition:
         snapshot_due = self._snapshots.is_due(vectors, last=last)
         checkpoint_due = self._checkpoint_pending
         if checkpoint_due:
-            new = Checkpoint(
+            position = Position(
                 topic=self._topic,
                 topic_id=self._topic_id,
                 next_offset=self.pipeline.next_offset,
                 next_id=self.pipeline.model.next_id,
-                state=self.pipeline.state() if self.has_state else b"",
             )
-            self._monitor.checkpoint_sent(publisher.checkpoint(self._writer, new))
+            checkpointer = self._checkpointer
+            store = checkpointer.records if self.has_state else checkpointer.without_state
+            self._monitor.checkpoint_sent(publisher.checkpoint(self.number, store(position)))
             self._checkpoint_pending = False
         if snapshot_due:
             size, truncated = publisher.snapshot(self.pipeline.snapshot())
@@ -108,7 +111,7 @@ class Partition:
         return checkpoint_due or snapshot_due
 
     def report_commit(self) -> None:
-        self._monitor.committed(self.pipeline.stats(), len(self._writer.stored))
+        self._monitor.committed(self.pipeline.stats(), self._checkpointer.stored_size)
 
     def report_lag(self, high_watermark: int) -> None:
         self._end = max(self._end, high_watermark)

@@ -7,10 +7,10 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from shoal.config import Settings
-from shoal.errors import StateError
+from shoal.errors import NewerFormatError, StateError
 from shoal.formats.decoders import Registry
 from shoal.kafka import checkpoint
-from shoal.kafka.checkpoint import Checkpoint
+from shoal.kafka.checkpoint import Checkpoint, Head, Position
 from shoal.kafka.failures import TransientError
 from shoal.kafka.reader import Reader
 from shoal.pipeline import Pipeline
@@ -21,10 +21,10 @@ _RESTART_ALL: Remedy = "start all models again", ""
 
 
 class Restored(NamedTuple):
-    """`checkpoint` is None for a partition that starts anew. `end` is the input's."""
+    """`head` is None for a partition that starts anew. `end` is the input's."""
 
     pipeline: Pipeline
-    checkpoint: Checkpoint | None
+    head: Head | None
     end: int
 
 
@@ -47,12 +47,15 @@ def restore(
     starts, ends = reader.earliest(topic, partitions), reader.latest(topic, partitions)
     restored = []
     for p in partitions:
+        records = stored.pop(p)
         try:
-            saved = _read(p, stored.pop(p), committed.get(p))
+            saved = _read(p, records, committed.get(p))
             if saved:
-                _check_topic(saved, topic, topic_id)
-                _check_offsets(saved.next_offset, committed.get(p), starts[p], ends[p])
+                _check_topic(saved.position, topic, topic_id)
+                _check_offsets(saved.position.next_offset, committed.get(p), starts[p], ends[p])
             pipeline = _pipeline(settings, p, saved, registry)
+        except NewerFormatError as error:
+            raise checkpoint.located(error, settings.topic("state"), p) from None
         except _MismatchError as mismatch:
             if reader.committed(topic, partitions) != committed:
                 raise TransientError("another worker has taken over") from None
@@ -63,8 +66,8 @@ def restore(
                 f"{topic} partition {p}: {mismatch}.\n{''.join(remedies)}"
                 "  Stop all workers first, and add the -c and --set options that they use."
             ) from None
-        pipeline.next_offset = saved.next_offset if saved else starts[p]
-        restored.append(Restored(pipeline, saved, ends[p]))
+        pipeline.next_offset = saved.position.next_offset if saved else starts[p]
+        restored.append(Restored(pipeline, checkpoint.read_head(p, records), ends[p]))
     return restored
 
 
@@ -82,6 +85,8 @@ def _read(partition: int, records: checkpoint.Records, committed: int | None) ->
     remedies = ("start its model again", f"--partition {partition}"), _RESTART_ALL
     try:
         saved = checkpoint.read(partition, records)
+    except NewerFormatError:
+        raise
     except StateError as error:
         raise _MismatchError(error, *remedies) from None
     if saved is None and (committed is not None or records):
@@ -89,7 +94,7 @@ def _read(partition: int, records: checkpoint.Records, committed: int | None) ->
     return saved
 
 
-def _check_topic(saved: Checkpoint, topic: str, topic_id: str | None) -> None:
+def _check_topic(saved: Position, topic: str, topic_id: str | None) -> None:
     if saved.topic != topic:
         cause = f"this name's state is for the input {saved.topic}; choose another --name"
         raise _MismatchError(cause, _RESTART_ALL)
@@ -120,9 +125,11 @@ def _pipeline(
     settings: Settings, partition: int, saved: Checkpoint | None, registry: Registry | None
 ) -> Pipeline:
     if saved is None or not saved.state:
-        first_id = saved.next_id if saved else 0
+        first_id = saved.position.next_id if saved else 0
         return Pipeline(settings, partition, first_id=first_id, registry=registry)
     try:
-        return Pipeline.restore(settings, partition, saved.state, registry=registry)
+        return Pipeline.restore(settings, partition, saved.state, saved.journal, registry=registry)
+    except NewerFormatError:
+        raise
     except StateError as error:
         raise _MismatchError(error, _RESTART_ALL) from None

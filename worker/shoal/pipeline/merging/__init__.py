@@ -1,7 +1,14 @@
 """From the states of all partitions to one view of the whole topic, with no I/O."""
 
-from shoal.clustering.merging.merger import warm_up
+from shoal import clustering
+from shoal.clustering.merging import merger
 from shoal.pipeline.merging.merged_view import MergedView
 from shoal.pipeline.merging.partitions import PartitionStatus
 
 __all__ = ["MergedView", "PartitionStatus", "warm_up"]
+
+
+def warm_up() -> None:
+    """Compile merging, and also learning, which replays the partitions' journals."""
+    clustering.warm_up()
+    merger.warm_up()

@@ -1,39 +1,30 @@
 """The merged view: partitions' states in; `Merged`, events and a state of its own out."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Self
 
-import msgspec
 from msgspec.structs import asdict, replace
 
-from shoal.clustering.merging.merger import MOST_PARTS, Members, Merger
+from shoal.clustering.merging.merger import MOST_PARTS, Merger
 from shoal.clustering.results import Change, Cluster, Example
 from shoal.config import Settings
-from shoal.errors import StateError
 from shoal.formats.messages import Event, Member, Merged, MergedCluster
 from shoal.formats.shape import Shape
 from shoal.pipeline.merging.partitions import (
     Activity,
     PartitionModel,
+    PartitionReader,
     PartitionStatus,
     commonest_shape,
     in_shape,
     next_activity,
-    read_partition,
 )
+from shoal.pipeline.storage.codec import decode_merge_state, encode_state, reporting_corruption
+from shoal.pipeline.storage.schema import MergeState, decode_examples, encode_examples
 
 _MIN_GRACE_SECONDS = 120.0
 _GRACE_INTERVALS = 10
-
-
-class _Saved(msgspec.Struct):
-    """The model comes first, so that it keeps its place in the checkpoint."""
-
-    model: bytes
-    shape: Shape | None
-    members: Members
-    pulses: dict[int, Activity]
-    examples: dict[int, list[Example]]
 
 
 class MergedView:
@@ -50,6 +41,7 @@ class MergedView:
         self.statuses: dict[int, PartitionStatus] = {}
         interval = settings.output.interval.total_seconds()
         self._grace = max(_MIN_GRACE_SECONDS, _GRACE_INTERVALS * interval)
+        self._readers: dict[int, PartitionReader] = defaultdict(PartitionReader)
         self._parts: dict[int, PartitionModel] = {}
         self._offsets: dict[int, int] = {}
         self._activity: dict[int, Activity] = {}
@@ -58,24 +50,32 @@ class MergedView:
     @classmethod
     def restore(cls, settings: Settings, state: bytes) -> Self:
         """Raises `StateError`. Every partition must then be taken again."""
-        try:
-            saved = msgspec.msgpack.decode(state, type=_Saved)
-        except (ValueError, RecursionError) as error:
-            raise StateError(f"the state is corrupt: {error}") from None
         merged = cls(settings)
+        with reporting_corruption():
+            saved = decode_merge_state(state)
+            for id, example in decode_examples(saved.examples):
+                merged._examples.setdefault(id, []).append(example)
         merged.model = Merger.from_bytes(saved.model)
         merged.model.members, merged.shape = saved.members, saved.shape
-        merged._activity, merged._examples = saved.pulses, saved.examples
+        merged._activity = {p: Activity(*values) for p, values in saved.activity.items()}
         return merged
 
     def state(self) -> bytes:
+        activity = {
+            p: (each.vectors, each.age, each.idle_since, each.missed_horizons)
+            for p, each in self._activity.items()
+        }
+        examples = encode_examples((id, e) for id, some in self._examples.items() for e in some)
         model = self.model
-        saved = _Saved(model.to_bytes(), self.shape, model.members, self._activity, self._examples)
-        return msgspec.msgpack.encode(saved)
+        return encode_state(
+            MergeState(model.to_bytes(), self.shape, model.members, activity, examples)
+        )
 
-    def take(self, partition: int, state: bytes, next_offset: int) -> None:
+    def take(
+        self, partition: int, state: bytes, next_offset: int, journal: Sequence[bytes] = ()
+    ) -> None:
         """Raises `StateError`, and keeps what it had of that partition."""
-        if part := read_partition(state):
+        if part := self._readers[partition].read(state, journal):
             self._parts[partition] = part
         else:
             self._parts.pop(partition, None)

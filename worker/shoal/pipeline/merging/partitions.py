@@ -1,8 +1,8 @@
-"""Which partitions count in the merged view, with which features, and how much."""
+"""The partitions' models, and which of them count in the merged view, with what weight."""
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -12,7 +12,9 @@ from shoal.clustering.model import IDLE_AGE
 from shoal.clustering.results import Example
 from shoal.errors import StateError
 from shoal.formats.shape import Shape
-from shoal.pipeline.state import State
+from shoal.pipeline.storage.codec import decode_state, reporting_corruption
+from shoal.pipeline.storage.recovery import Recovered
+from shoal.pipeline.storage.schema import Progress, decode_examples
 
 PartitionStatus = Literal["merged", "empty", "silent", "other_shape", "unreadable"]
 
@@ -26,11 +28,35 @@ class PartitionModel(NamedTuple):
     time: float | None
 
 
-def read_partition(state: bytes) -> PartitionModel | None:
-    """From `Pipeline.state`. None for a partition that has learned nothing."""
-    if not state:
-        return None
-    model, examples, progress = State.from_bytes(state)
+class PartitionReader:
+    """Reads the successive checkpoints of one partition, and replays each journal entry once."""
+
+    def __init__(self) -> None:
+        self._recovered: Recovered | None = None
+        self._entries = 0
+        self._digest = 0
+
+    def read(self, state: bytes, journal: Sequence[bytes]) -> PartitionModel | None:
+        """None for a partition that has learned nothing. Raises `StateError`."""
+        recovered, self._recovered = self._recovered, None
+        if not state:
+            return None
+        if not journal:  # A fast stream never has one, and needs no model in memory here.
+            with reporting_corruption():
+                saved = decode_state(state)
+                examples = dict(decode_examples(saved.examples))
+            return _summarize(saved.model, examples, saved.progress)
+        if not recovered or self._digest != hash((state, *journal[: self._entries])):
+            recovered, self._entries = Recovered(state), 0
+        recovered.replay(journal[self._entries :])
+        self._recovered, self._entries = recovered, len(journal)
+        self._digest = hash((state, *journal))
+        return _summarize(recovered.model.to_bytes(), recovered.examples, recovered.progress)
+
+
+def _summarize(
+    model: bytes, examples: dict[int, Example], progress: Progress
+) -> PartitionModel | None:
     summary = Summary.from_bytes(model)
     if summary is None:
         return None
@@ -65,20 +91,20 @@ def commonest_shape(parts: Collection[PartitionModel], present: Shape | None) ->
 
 
 class Activity(msgspec.Struct):
-    """A model forgets only as it learns, so a silent partition is aged here, by the others' pace.
+    """A model forgets only as it learns, so the merge ages a silent partition at the others' pace.
 
-    `overtaken` is when they were first seen to go on without it, and `missed` is in horizons.
+    `idle_since` is when the others were first seen to advance without it.
     """
 
     vectors: int
     age: float
-    overtaken: float | None = None
-    missed: float = 0.0
+    idle_since: float | None = None
+    missed_horizons: float = 0.0
 
     @property
     def remaining(self) -> float:
         """The share of its weight that still counts."""
-        return math.exp(-self.missed) if self.missed <= IDLE_AGE else 0.0
+        return math.exp(-self.missed_horizons) if self.missed_horizons <= IDLE_AGE else 0.0
 
 
 def next_activity(
@@ -91,8 +117,8 @@ def next_activity(
     for p in known:
         if result[p].vectors == previous[p].vectors:
             activity = result[p] = previous[p]
-            if step > 0 and activity.overtaken is None:
-                activity.overtaken = now
-            if step > 0 and activity.overtaken is not None and now > activity.overtaken + grace:
-                activity.missed += step
+            if step > 0 and activity.idle_since is None:
+                activity.idle_since = now
+            if step > 0 and activity.idle_since is not None and now > activity.idle_since + grace:
+                activity.missed_horizons += step
     return result

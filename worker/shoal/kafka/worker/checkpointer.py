@@ -1,0 +1,72 @@
+"""Chooses, at each commit of a partition, between a journal entry and a new whole state.
+
+Each commit earns an allowance in proportion to its input. Entries spend part of it, and a whole
+state is written once the rest pays for one. A slow stream so writes little more than it reads, and
+a fast one writes a whole state every time. Either way, the journal stays short enough to replay.
+"""
+
+from shoal.kafka.checkpoint import Checkpoint, Head, Position, Writer, Writes
+from shoal.pipeline import Pipeline
+
+# The promise is twice the input, plus 1 KB a commit. The rest of that goes on the head, on Kafka's
+# own framing, and on the first records, which are stored both raw and decoded.
+_ALLOWANCE_PER_INPUT_BYTE = 1.5
+_ALLOWANCE_PER_COMMIT = 300
+# Entries that use up their whole allowance would never pay for a state. This bounds the restore.
+_LONGEST_JOURNAL = 4  # in whole states
+# A young model grows quickly, so its last stored size says little about its next.
+_GROWTH_BYTES = 256 * 1024
+
+
+class Checkpointer:
+    """`head` is that of the checkpoint that the pipeline was restored from, if there was one."""
+
+    def __init__(self, pipeline: Pipeline, head: Head | None) -> None:
+        self._pipeline = pipeline
+        self._writer = Writer(pipeline.partition, head)
+        self._state_size = head.state_size if head else 0  # as last measured
+        # A model of a few wide vectors is many times their size, so a journal starts before them.
+        self._first_state = b"" if self._state_size else pipeline.state()
+        if not pipeline.differs_from_stored:
+            self._start_entry()
+
+    @property
+    def stored_size(self) -> int:
+        head = self._writer.head
+        return head.state_size + head.journal_size if head else 0
+
+    def without_state(self, position: Position) -> Writes:
+        """For a partition that has had no record, so that any settings can still apply to it."""
+        return self._writer.rewrite(Checkpoint(position, b""))
+
+    def records(self, position: Position) -> Writes:
+        """Store what the pipeline has done since the last call."""
+        records = self._choose(position)
+        self._first_state = b""
+        self._start_entry()
+        return records
+
+    def _choose(self, position: Position) -> Writes:
+        pipeline, writer = self._pipeline, self._writer
+        if pipeline.journal is None:
+            return self._rewrite(position, pipeline.state())
+        earned = _ALLOWANCE_PER_INPUT_BYTE * pipeline.journal.input_bytes + _ALLOWANCE_PER_COMMIT
+        allowance = int(earned) + (writer.head.allowance if writer.head else 0)
+        spent = writer.head.journal_size if writer.head else 0
+        affordable = max(allowance - spent, spent // _LONGEST_JOURNAL)
+        if affordable >= self._state_size:
+            state = pipeline.state()
+            if affordable >= len(state):
+                return self._rewrite(position, state)
+            self._state_size = len(state)
+        entry = pipeline.journal_entry()
+        if self._first_state:
+            return writer.rewrite(Checkpoint(position, self._first_state, (entry,)))
+        return writer.append(position, entry, allowance)
+
+    def _rewrite(self, position: Position, state: bytes) -> Writes:
+        self._state_size = len(state)
+        return self._writer.rewrite(Checkpoint(position, state))
+
+    def _start_entry(self) -> None:
+        self._pipeline.start_journal(self._state_size + _GROWTH_BYTES)

@@ -1,0 +1,108 @@
+"""Replays a journal over a stored state, under the settings that are stored with the model.
+
+The release that wrote the journal gets back the very same state. A later release may learn other
+clusters from the same rows. `recover` then keeps the ids true to what consumers were told.
+"""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+
+import numpy as np
+
+from shoal import Clusterer
+from shoal.clustering.results import Cluster, EventKind
+from shoal.errors import StateError
+from shoal.pipeline.learner import learn_batch
+from shoal.pipeline.storage.codec import decode_entry, decode_state, reporting_corruption
+from shoal.pipeline.storage.journal import announcements, batches_of, progress_after
+from shoal.pipeline.storage.schema import Entry, decode_examples
+
+Correction = tuple[EventKind, Cluster]
+
+
+class Recovered:
+    """A stored partition. `is_exact` stays true while replay repeats the published events."""
+
+    def __init__(self, state: bytes) -> None:
+        with reporting_corruption():
+            saved = decode_state(state)
+            self.examples = dict(decode_examples(saved.examples))
+        self.model = Clusterer.from_bytes(saved.model)
+        self.progress = saved.progress
+        self.is_exact = True
+
+    def replay(self, journal: Sequence[bytes]) -> None:
+        """Apply the next entries. Raises `StateError`, after which this object is unusable."""
+        with reporting_corruption():
+            entries = [decode_entry(data) for data in journal]
+            for entry in entries:
+                self.progress = progress_after(self.progress, entry)
+                self.examples.update(decode_examples(entry.examples))
+            replayed = []
+            for batch in batches_of(entries, self.dimensions):
+                replayed += announcements(learn_batch(self.model, batch, label=False).changes)
+        self.is_exact &= replayed == [each for entry in entries for each in entry.announcements]
+        if self.model.vectors and self.model.dimensions != self.dimensions:
+            raise StateError("the state is corrupt: its shape does not fit its model")
+
+    @property
+    def dimensions(self) -> int:
+        return self.progress.shape.dimensions if self.progress.shape else 0
+
+
+def recover(state: bytes, journal: Sequence[bytes]) -> tuple[Recovered, list[Correction]]:
+    """The partition, and the events that bring consumers in line with it. Raises `StateError`.
+
+    Ids in the state keep their meaning. Those given out since are kept if the replay gives them to
+    the same clusters. If it does not, they expire, and their clusters are born under new ids.
+    """
+    recovered = Recovered(state)
+    recovered.replay(journal)
+    if recovered.is_exact:
+        return recovered, []
+
+    before, entries = Recovered(state), [decode_entry(data) for data in journal]
+    next_id = entries[-1].next_id
+    live: dict[int, list[int]] = {cluster.id: [] for cluster in before.model.snapshot().clusters}
+    for announcement in (each for entry in entries for each in entry.announcements):
+        if announcement.is_live:
+            live[announcement.id] = announcement.example_rows
+        else:
+            live.pop(announcement.id, None)
+
+    rows = [row for examples in live.values() for row in examples]
+    labels = dict(_labels(recovered, entries, before.model.vectors, rows))
+    for id in range(before.model.next_id, min(recovered.model.next_id, next_id)):
+        votes = [labels[row] == id for row in live.get(id, []) if row in labels]
+        if 2 * sum(votes) <= len(votes):
+            recovered = before
+            recovered.model.start_ids_at(next_id)
+            recovered.replay(journal)
+            recovered.is_exact = False
+            break
+    recovered.model.start_ids_at(next_id)
+
+    now = {cluster.id: cluster for cluster in recovered.model.snapshot().clusters}
+    corrections: list[Correction] = [("expired", _unknown(id)) for id in live if id not in now]
+    corrections += [
+        ("returned" if id < next_id else "born", now[id]) for id in now if id not in live
+    ]
+    return recovered, corrections
+
+
+def _labels(
+    recovered: Recovered, entries: list[Entry], first_row: int, rows: list[int]
+) -> Iterator[tuple[int, int]]:
+    """Those of the rows that are in the journal, each with the cluster that it falls in now."""
+    model = copy(recovered.model)
+    for batch in batches_of(entries, recovered.dimensions):
+        numbers = first_row + batch.sources
+        if (wanted := np.isin(numbers, rows)).any():
+            clusters = learn_batch(model, batch.select(wanted), label=True).clusters
+            yield from zip(numbers[wanted].tolist(), clusters.tolist(), strict=True)
+        first_row += len(numbers)
+
+
+def _unknown(id: int) -> Cluster:
+    """A cluster that consumers know, and the model does not."""
+    return Cluster(id, None, 0.0, 0.0, 0.0, 0.0, 0.0, [])
