@@ -70,16 +70,17 @@ class TableBlock(Block):
     def documents(
         self, positions: Sequence[int], settings: InputSettings, shape: Shape | None = None
     ) -> list[Any]:
-        rows, labels = pa.array(positions, pa.int64()), _labels(settings, shape)
+        taken, labels = pa.array(positions, pa.int64()), _labels(settings, shape)
         uses: dict[str, Use] = dict.fromkeys(shape.fields if shape else (), "reading")
         uses |= dict.fromkeys(labels, "label")
         columns = [
-            self._values(column.take(rows), uses.get(name, "other" if shape else "open"))
+            self._values(column.take(taken), uses.get(name, "other" if shape else "open"))
             for name, column in self._columns.items()
         ]
+        rows = zip(*columns, strict=True) if columns else [()] * len(positions)
         return [
             self._broken.get(position) or dict(zip(self._columns, row, strict=True))
-            for position, *row in zip(positions, *columns, strict=True)
+            for position, row in zip(positions, rows, strict=True)
         ]
 
     def decode(self, shape: Shape, settings: InputSettings) -> Batch:

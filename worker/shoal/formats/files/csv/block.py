@@ -29,21 +29,20 @@ class CsvBlock(TableBlock):
     def _values(self, column: Any, use: Use) -> list[Any]:
         """A code such as 007 and a word such as NA stay text, unless they are readings."""
         column = pc.utf8_trim_whitespace(column)
-        values = np.array(column.to_pylist(), object)
-        if use != "label":
-            numbers = self._numbers(column)
-            is_number = np.isfinite(numbers)
-            if use != "reading":
-                is_number &= ~matches(column, r"^0\d+$")
-            values[is_number] = numbers[is_number]
-        is_whole = matches(
-            column, r"^-?\d{1,40}$" if use == "reading" else r"^(0|-?[1-9]\d{0,39})$"
-        )
-        values[is_whole] = [int(text) for text in column.filter(is_whole).to_pylist()]
-        values[is_missing(column) if use in ("reading", "open") else matches(column, "^$")] = None
-        for row in np.flatnonzero(matches(column, r"^\[")).tolist():
-            if values[row].count(",") >= MAX_DIMENSIONS:
-                continue
-            with suppress(ValueError, RecursionError):
-                values[row] = msgspec.json.decode(values[row], type=list[float])
+        numbers = np.full(len(column), np.nan) if use == "label" else self._numbers(column)
+        values, is_text = numbers.astype(object), ~np.isfinite(numbers)
+        digits = np.flatnonzero(matches(column, r"^-?\d{1,40}$"))
+        for row, text in zip(digits.tolist(), column.take(digits).to_pylist(), strict=True):
+            is_code = use != "reading" and text.startswith("0") and text != "0"
+            values[row], is_text[row] = text if is_code else int(text), False
+
+        rows = np.flatnonzero(is_text)
+        texts = column.take(rows)
+        is_gap = is_missing(texts) if use in ("reading", "open") else matches(texts, "^$")
+        values[rows] = texts.to_pylist()
+        values[rows[is_gap]] = None
+        for row in rows[matches(texts, r"^\[")].tolist():
+            if values[row].count(",") < MAX_DIMENSIONS:
+                with suppress(ValueError, RecursionError):
+                    values[row] = msgspec.json.decode(values[row], type=list[float])
         return list(values.tolist())

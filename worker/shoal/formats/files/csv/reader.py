@@ -99,7 +99,7 @@ class _Reader:
     def _regular_chunk(self, text: str, line: int) -> tuple[_Chunk, int] | None:
         """The chunk and the number of the line after it, if Arrow can take the text as it is."""
         has_comment = "#" in text and (text.startswith("#") or "\n#" in text)
-        has_padded_quote = '"' in text and self._delimiter != " " and f'{self._delimiter} "' in text
+        has_padded_quote = '"' in text and re.search(f'[{self._delimiter}] "(?!")', text)
         is_padded = self._delimiter == " " and ("\t" in text or bool(self._layout.dialect.gaps))
         if has_comment or has_padded_quote or is_padded or len(text) > MAX_RECORD_BYTES:
             return None
