@@ -65,12 +65,12 @@ def are_all_shallow(texts: Sequence[bytes], longest: int) -> bool:
 
 def is_plain(text: bytes, after: tuple[bytes, ...]) -> bool:
     """True only if each inner array follows one of `after`, and the nesting is within the limit."""
-    at = text.find(_OPEN_ARRAY, 1)
+    at = text.find(_OPEN_ARRAY)
     while at >= 0:
         if not text.endswith(after, 0, at):
             return False
         at = text.find(_OPEN_ARRAY, at + 1)
-    return text.rfind(_OPEN_OBJECT) <= 0 or 3 * _count(text, b"{") < MAX_NESTING
+    return not text.rfind(_OPEN_OBJECT) or 3 * _count(text, b"{") < MAX_NESTING
 
 
 def _count(text: bytes, byte: bytes) -> int:

@@ -5,6 +5,7 @@ Stored shapes hold paths through such lists, so a change here must keep what tho
 
 import re
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 # In order of preference. An item may also have a type, a unit and a quality, which are text too.
@@ -35,7 +36,7 @@ def as_object(items: list[Any]) -> dict[str, Any] | None:
 
 def _name_key(items: list[dict[str, Any]]) -> str | None:
     """A customary key, or else the first whose text tells apart the items of a list of values."""
-    keys = {key: str(key).lower() for item in items for key in item}
+    keys = {key: str(key).lower() for key in dict.fromkeys(chain.from_iterable(items))}
     for usual in _NAME_KEYS:
         for key in (key for key, lower in keys.items() if lower == usual):
             if 2 * sum(type(item.get(key)) is str for item in items) >= len(items):
@@ -59,10 +60,10 @@ def _could_name(key: str, names: set[Any]) -> bool:
 
 def _value_of(item: dict[str, Any]) -> Any:
     """Sparkplug has a key for each type of value, of which one is set."""
+    if "value" in item:
+        return item["value"]
     values = [value for key, value in item.items() if _is_value_key(key)]
-    if "value" in item or not values:
-        return item.get("value", item)
-    return next((value for value in values if value is not None), None)
+    return next((value for value in values if value is not None), None) if values else item
 
 
 @lru_cache(maxsize=256)

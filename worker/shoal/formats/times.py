@@ -70,6 +70,11 @@ def bad_time(problem: str) -> BadRecordError:
 
 
 def _parse(text: str) -> float | datetime:
+    if text[4:5] == "-":
+        try:
+            return datetime.fromisoformat(text)
+        except ValueError:
+            pass
     if _YEAR_LAST.fullmatch(text) and not (text.isdecimal() and compact_date(int(text))):
         raise bad_time("could have the day or the month first; write it as ISO 8601")
     if text.isdecimal():

@@ -70,8 +70,9 @@ def long_arrays(
         try:
             text = value if value[0] else value[HEADER_BYTES:]
             document = parse(text)
-            row = _descend(document, keys).as_buffer(of_type="d")
-            if row.size == size and len(value) <= MAX_RECORD_BYTES and is_plain(text, after):
+            row = (_descend(document, keys) if keys else document).as_buffer(of_type="d")
+            is_flat = is_plain(text, after) if keys else not text.rfind(_OPEN_ARRAY)
+            if row.size == size and len(value) <= MAX_RECORD_BYTES and is_flat:
                 if extras:
                     documents[position] = {path: _pick(document, path) for path in extras}
                 rows[position] = row
