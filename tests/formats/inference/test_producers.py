@@ -112,9 +112,9 @@ PRODUCERS = {
     },
     "Debezium, flattened": lambda at, row: named(row) | {"__pos": some(), "__op": "c"},
     "Debezium for MongoDB": lambda at, row: debezium(at, row) | {"after": json.dumps(named(row))},
-    "Maxwell": lambda at, row: {"table": "t", "xoffset": some(), "data": named(row)},
+    "Maxwell": lambda at, row: {"database": "d", "xoffset": some(), "data": named(row)},
     "Canal": lambda at, row: {
-        "table": "t",
+        "database": "d",
         "data": [named(map(str, row))],
         "sqlType": named([8, 8, 8]),
     },
@@ -165,6 +165,20 @@ PRODUCERS = {
     "an array among readings": lambda at, row: {"temp": row[0], "axes": row[1:]},
     "an order": lambda at, row: (
         named(row) | {"lines": [{"name": f"p{some(20)}", "qty": some()} for _ in range(some(4))]}
+    ),
+    "a vector among readings": lambda at, row: {"temp": row[0], "wind_vector": row[1:]},
+    "data beside a reading": lambda at, row: {"table": row[0], "data": named(row) | {"temp": None}},
+    "before and after": lambda at, row: {
+        "before": {"a": row[0]},
+        "after": {"a": row[1], "b": row[2]},
+    },
+    "a numbered sensor": lambda at, row: (
+        named(row)
+        | {
+            "sensor": at % 4,
+            "bytes": 10**6 * (at % 4) + 99 * at + some(300),
+            "recv": 1.7e12 + some(),
+        }
     ),
     "parts": lambda at, row: {"phases": [{"volts": value} for value in row]},
 }

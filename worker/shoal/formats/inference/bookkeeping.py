@@ -26,6 +26,7 @@ _MEASURED_WORDS = {
     *("odometer", "odo", "mileage", "miles", "km", "distance", "altitude", "depth", "level", "age"),
     *("temp", "temperature", "pressure", "speed", "rpm", "weight", "price", "wavelength", "hz"),
 }
+_SOURCES = ("sensor", "meter", "probe", "channel", "dev")  # an id, or else the reading itself
 _SIZE_WORDS = {"bytes", "mem", "memory", "size", "used", "free", "rss", "heap", "freq", "frequency"}
 _EARLIEST, _LATEST = 1.1e9, 2.6e9  # 2004 to 2052
 _CODE = re.compile(r"(?=.*[A-Za-z])(?=(\D*\d){3})[\w-]+")  # 85123A, but not an error such as E01
@@ -54,6 +55,9 @@ def role_by_values(field: Field, keys: Sequence[dict[int, Any]]) -> str | None:
     name = set(name_of(field.path).split())
     if _is_code(field):
         return "a code"
+    recurs = 4 * len(set(field.numbers.values())) <= len(field.numbers)
+    if field.is_whole and recurs and name_of(field.path) in _SOURCES:
+        return "an id"
     if name & _MEASURED_WORDS:
         return None
     if _is_time(list(field.numbers.values()), name):
@@ -138,7 +142,8 @@ def _is_time(numbers: list[float], name: set[str]) -> bool:
     are_epochs = not name & _SIZE_WORDS and any(
         all(_EARLIEST <= n / unit < _LATEST for n in numbers) for unit in (1, 1e3, 1e6, 1e9)
     )
-    if named and are_epochs:
+    # Much is measured in billions, but little that varies stays between 1.1 and 2.6 trillion.
+    if are_epochs and (named or (numbers[0] > _LATEST and len(set(numbers)) >= FEWEST_TO_JUDGE)):
         return True
     if len(numbers) < FEWEST_TO_JUDGE:
         return False

@@ -21,7 +21,9 @@ _STEADY = 0.9
 _POSITION = re.compile(
     r"(.* )?(position|pos|location|loc|coordinates|coords|gps|geo|lat ?l[no][gn])"
 )
-_NUMBER_AND_UNIT = re.compile(r"[$€£] ?[\d.,]+|[-+]?\d+(,\d+|([.,]\d+)? ?[^\d\s.,:/-][^\d\s]{0,5})")
+_NUMBER_AND_UNIT = re.compile(
+    r"[$€£] ?[\d.,]+|[-+]?\d+([ ,]\d[\d.,]*|([.,]\d+)? ?[^\d\s.,:/-][^\d\s]{0,5})"
+)
 
 
 def infer(profiles: Sequence[Profile], settings: InputSettings) -> Inference:
@@ -35,10 +37,15 @@ def infer(profiles: Sequence[Profile], settings: InputSettings) -> Inference:
 
 def _choose_array(survey: Survey, settings: InputSettings) -> Field | None:
     """The array that is the whole vector, if there is one."""
-    arrays = [field for field in survey.arrays if not survey.is_later_item(field.path)]
+    doubtful = [] if survey.readings else [f for f in survey.last_resort() if f.is_array]
+    arrays = [field for field in survey.arrays or doubtful if not survey.is_later_item(field.path)]
     if given := [field for field in arrays if field.path == (settings.vector or ROOT)]:
         return given[0]
-    named = [field for field in arrays if is_vector_name(field.path) and field.width > 1]
+    named = [
+        field
+        for field in arrays
+        if field.width > 1 and is_vector_name(field.path, and_no_more=field.width <= _SMALL_ARRAY)
+    ]
     usual = [field for field in arrays if 2 * len(field.arrays) >= len(survey.profiles)]
     steady = [field for field in usual if 2 * field.widths[0][1] >= len(survey.profiles)]
     if fitting := [field for field in steady if field.width == settings.dimensions]:
@@ -129,13 +136,12 @@ def _why_not_among_fields(array: Field, survey: Survey) -> str | None:
         return "a list of varying length"
     if survey.in_list_of_records(array.path):
         return "in a list of records"
-    if not any(not field.is_constant for field in survey.readings):
-        return None
-    if array.is_constant:
+    readings = sum(not field.is_constant for field in survey.readings)
+    if array.is_constant and readings:
         return "constant"
     name = name_of(array.path)
     is_on_earth = array.width == 2 or (array.width == 3 and not name.endswith(("pos", "position")))
-    return "a position" if is_on_earth and _POSITION.fullmatch(name) else None
+    return "a position" if is_on_earth and readings > 1 and _POSITION.fullmatch(name) else None
 
 
 def _check_nothing_is_missed(chosen: list[Field], survey: Survey) -> None:
@@ -147,11 +153,11 @@ def _check_nothing_is_missed(chosen: list[Field], survey: Survey) -> None:
     for path, field in survey.fields.items():
         why, texts = survey.left_out.get(path), [str(text) for text in field.others.values()]
         # An embedding's model has a name too, but that is short and does not change.
-        is_packed = why == "text" and len(set(texts)) > 1 and min(map(len, texts)) > 40
+        is_packed = why == "text" and len(set(texts)) > 1 and min(map(len, texts)) > 20
         is_lost = why == "empty" and name_of(path) in ("embedding", "vector")
         if is_lost or (is_packed and is_vector_name(path)):
             detail = (
-                f"{listed([path])} is {why}, not an array or base64 of little-endian floats; "
+                f"{listed([path])} is {why}, not an array, nor 8 or more floats in base64; "
                 "to cluster the other fields, set input.fields"
             )
             raise BadRecordError("no_vector", detail)
@@ -161,7 +167,7 @@ def _check_nothing_is_missed(chosen: list[Field], survey: Survey) -> None:
             in_lists[survey.lists_around(path)[0]].append(path)
     if len(with_units) > found:
         detail = (
-            f"{listed(with_units)}: numbers in text with a unit or a decimal comma; "
+            f"{listed(with_units)}: numbers in text with a unit or a comma; "
             "send plain numbers, or set input.fields"
         )
         raise BadRecordError("not_a_number", detail)

@@ -9,10 +9,10 @@ _LORAWAN = {*_RADIO, "deveui", "enddeviceids", "fcnt"}
 # The key of a payload, and the keys of which one must stand outside it. Neither proves an envelope
 # alone: `data` may lie beside other readings, and `op` may be a reading itself.
 _PAYLOADS = {
-    "after": {"before", "op", "optype"},  # Debezium, GoldenGate
+    "after": {"op", "optype"},  # Debezium, GoldenGate
     "fulldocument": {"operationtype"},  # MongoDB
     "newimage": {"keys"},  # DynamoDB
-    "data": {"specversion", "table", "tablename", "messageid"},  # CloudEvents, Maxwell, Pub/Sub
+    "data": {"specversion", "database", "tablename", "messageid"},  # CloudEvents, Maxwell, Pub/Sub
     "database64": {"specversion"},
     "payload": {"schema", "topic"},  # Kafka Connect, MQTT bridges
     **dict.fromkeys(("decodedpayload", "decoded", "payloadfields"), _LORAWAN),

@@ -15,7 +15,7 @@ from shoal.formats.values import category
 
 _CLEAR_MAJORITY = 0.75  # well above a half, so that partitions agree on the main kind
 _MOST_KINDS = 30
-_NAMES_A_QUANTITY = r"(.* )?(metric|measurement|parameter|variable|quantity|field|units?)( name)?"
+_NAMES_A_QUANTITY = r"(.* )?(metric|measurement|parameter|variable|quantity|field|units?)( .*)?"
 
 
 class MainKind(NamedTuple):
@@ -54,7 +54,7 @@ def main_kind(
 
 def check_one_quantity(measured: Field, fields: Sequence[Field]) -> None:
     """A lone `value` beside a changing name or unit is several quantities, one in each record."""
-    if name_of(measured.path) not in ("value", "val", "v", "reading"):
+    if name_of(measured.path) not in ("value", "val", "v", "reading", "state"):
         return
     for field in fields:
         labels = _labels(field)

@@ -20,7 +20,8 @@ _ANY = "(.* )?"
 
 _ROLES = {
     "a row index": r"|row (no|num|number|index)|unnamed \d+|index level \d+",
-    "an id": rf"{_ANY}(id|ids|uuid|guid|version)|key|pk|partition|serial( no| number)?",
+    "an id": rf"{_ANY}(id|ids|uuid|guid|version)|key|pk|partition|serial( no| number)?|"
+    r"firmware|fw|hw|revision",
     "a time": r"time|date ?time|epoch|(event|unix) time|"
     rf"{_ANY}((timestamp|ts|epoch|up ?time|unix)( (s|ms|us|ns|millis|nano|utc))?|\w+ed at|date)",
 }
@@ -55,11 +56,14 @@ def role_by_name(path: str, is_whole: bool) -> str | None:
     return "an id" if is_whole and path.startswith("id.") else None
 
 
-def is_vector_name(path: str) -> bool:
+def is_vector_name(path: str, *, and_no_more: bool = False) -> bool:
+    """`and_no_more` rules out a name that says what the vector is of.
+
+    >>> is_vector_name("embeddings.0.values"), is_vector_name("wind_vector", and_no_more=True)
+    (True, False)
     """
-    >>> is_vector_name("data.0.embedding"), is_vector_name("embeddings.0.values")
-    (True, True)
-    """
+    if and_no_more and re.fullmatch(r"(?!features? ).+ (vec|vector)", name_of(path)):
+        return False
     return bool(_VECTOR.fullmatch(" ".join(words(path))))
 
 

@@ -68,7 +68,9 @@ class Survey:
     def _sort(self, profiles: dict[int, Profile]) -> None:
         """By names, types and how often they occur."""
         self.profiles = list(profiles.values())
-        self.fields = gather(profiles.items())
+        fields = gather(profiles.items())
+        objects = {parent for path in fields for parent in _parents(path)}  # which may be null
+        self.fields = {p: f for p, f in fields.items() if f.places or f.others or p not in objects}
         self.asked_for = [
             name
             for name, feature in self._settings.features.items()
@@ -133,7 +135,8 @@ class Survey:
 
     def _leave_out_by_values(self) -> None:
         ids = ("text", "an id", "a code", "envelope", "metadata", "in input.keep")
-        keys = device_keys([self.fields[p] for p, why in self.left_out.items() if why in ids])
+        sources = [self.fields[path] for path, why in self.left_out.items() if why in ids]
+        keys = device_keys([*sources, *(field for field in self.readings if field.is_whole)])
         parts = date_parts(self.readings)
         quotes_readings = any(field.quoted and not field.is_whole for field in self.readings)
         for field in (field for field in self.readings if field.path not in self.asked_for):
