@@ -49,7 +49,7 @@ def test_it_says_what_is_left_out_and_skipped(deploy):
 @pytest.mark.parametrize("command", ["check", "run"])
 def test_the_wrong_binary_layout_is_refused(deploy, command):
     deployment = deploy()
-    deployment.send([(None, bytes(row)) for row in blobs(250)[0]])
+    deployment.send([(None, bytes(rows)) for rows in blobs(250)[0].reshape(10, -1)])
     options = ["--set", "input.format=float32", "--set", "input.dimensions=2"]
     assert "set input.format=float64" in deployment.command(command, *options, exit_code=1)
     assert deployment.committed() == {}

@@ -9,6 +9,7 @@ import pytest
 from shoal.formats.decoders import decoder_for
 from shoal.formats.records import BadRecordError
 from shoal.formats.sampling import Sampler
+from tests.command import shoal
 from tests.records import encoded, settings_with
 
 rng = np.random.default_rng(0)
@@ -303,3 +304,11 @@ def test_a_misspelt_feature_is_named(kind):
     inference, _ = with_features(map(named, READINGS), f"{{tmep: {kind}}}")
     assert "no tmep in the first records, which have" in inference.complaint
     assert inference.complaint.count("tmep") == 1
+
+
+def test_replay_reads_lists_and_refuses_a_misspelt_feature(tmp_path):
+    file = tmp_path / "records.jsonl"
+    file.write_bytes(b"\n".join(encoded([{"v": v}]) for v in EMBEDDINGS))
+    assert json.loads(shoal("replay", file, "--set", "input.vector=*.v").out)["vectors"] == 100
+    finished = shoal("replay", file, "--set", "clustering.features.w=ignore")
+    assert (finished.code, "clustering.features: no w in" in finished.err) == (1, True)

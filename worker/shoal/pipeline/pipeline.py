@@ -42,7 +42,8 @@ _MATCH_DUE = 1000  # skipped records, by which the same goes for `input.where`
 class Pipeline:
     """`failures` counts this object's dead letters, and `first_failure` is the first of them.
 
-    `inference` is the latest that this object made. `refusal` says why the latest sample gave none.
+    `inference` is the latest that this object made. `refusal` says why the latest sample gave none,
+    and `is_refused` that a full one has given none.
     `journal` collects the changes since `start_journal`. It is None if only a whole `state` can
     store them. The same holds after a restore that `differs_from_stored`, as with new settings.
     """
@@ -63,6 +64,7 @@ class Pipeline:
         self.shape = None if is_raw or always_sample else configured_shape(settings.input)
         self.inference: Inference | None = None
         self.refusal: str | None = None
+        self.is_refused = False
         self.failures = 0
         self.first_failure: DeadLetter | None = None
         self.journal: Journal | None = None
@@ -75,7 +77,6 @@ class Pipeline:
         self._misfit = MisfitDetector(self._decoder)
         self._warned_of_time = False
         self._skipped = 0
-        self._refused_in_full = False
 
     @classmethod
     def restore(
@@ -217,7 +218,7 @@ class Pipeline:
             self._refuse(sample, error)
             return
         # After a refusal, the few records that follow may be of one kind only by chance.
-        if not sample.is_full and (inference.tied or self._refused_in_full):
+        if not sample.is_full and (inference.tied or self.is_refused):
             return
         self.inference, self.refusal = inference, None
         if inference.shape != self.shape:
@@ -240,7 +241,7 @@ class Pipeline:
         elif sample.is_full:
             letters = [DeadLetter(record, error.reason, error.detail) for record in sample.records]
             self._reject(letters, self._outputs)
-            self._sample, self._refused_in_full = Sample(), True
+            self._sample, self.is_refused = Sample(), True
 
     def _release(self, sample: Sample, shape: Shape) -> None:
         records = sample.records[sample.released :]

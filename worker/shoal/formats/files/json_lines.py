@@ -47,7 +47,8 @@ class JsonBlock(Block):
 def is_json(start: bytes) -> bool:
     """Whether most of these first lines open an array or an object."""
     text = start.removeprefix(codecs.BOM_UTF8).lstrip()
-    if re.match(rb"\[\s*[\[{]|[\[{][ \t]*[\r\n]", text):
+    has_list_on_each_line = re.match(rb"[^\n]+\]\s*\n\s*\[", text)  # as SenML has
+    if re.match(rb"\[\s*[\[{]|[\[{][ \t]*[\r\n]", text) and not has_list_on_each_line:
         raise InputError(
             "is one JSON document, not JSON Lines with one record a line; "
             "`jq -c '.[]'` converts an array of records"

@@ -1,7 +1,7 @@
 """Infer the shape from a sample of records, or say why only the user can choose it.
 
-`profile` lists what one record holds, and `fields` gathers that by path. `envelopes`, `names`,
-`bookkeeping` and `kinds` rule fields and records out, and `choice` picks from what is left.
+`profile` lists what one record holds, and `fields` gathers that by path. `survey` rules out fields
+and records, with `names`, `envelopes`, `bookkeeping` and `kinds`. `choice` picks from the rest.
 Every choice depends on the sample alone, and follows most of its records.
 """
 

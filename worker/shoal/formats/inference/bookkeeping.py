@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shoal.formats.inference.fields import FEWEST_TO_JUDGE, Field
 from shoal.formats.inference.names import name_of
@@ -33,7 +34,8 @@ _CODE = re.compile(r"(?=.*[A-Za-z])(?=(\D*\d){3})[\w-]+")  # 85123A, but not an 
 # The gaps in sorted values spread at least as much as their mean. A counter's steps are more even.
 _EVEN_STEPS, _FAIRLY_EVEN_STEPS = 0.6, 1.5
 _NEARLY_ALL = 0.95  # a counter may start again, and a record may come late
-_MOST_KEYS = 8
+_MOST_KEYS = 6
+_FEWEST_STEPS = 2 * FEWEST_TO_JUDGE  # by device, where each key is another chance to be misled
 
 _DATE_PARTS = {
     "year|yr|yyyy|yy": (0, 2100),
@@ -74,9 +76,11 @@ def device_keys(fields: Sequence[Field]) -> list[dict[int, Any]]:
         values = field.numbers | {at: str(value) for at, value in field.others.items()}
         ordered = [values[at] for at in sorted(values)]
         changes, distinct = sum(a != b for a, b in pairwise(ordered)), len(set(ordered))
-        if 4 * changes > len(values) and changes > distinct and len(values) - distinct >= 16:
+        if 4 * changes > len(values) and changes > distinct and len(values) - distinct >= _FEWEST_STEPS:
             keys.append(values)
-    return keys[:_MOST_KEYS]
+        if len(keys) == _MOST_KEYS:
+            break
+    return keys
 
 
 def date_parts(fields: Sequence[Field]) -> set[str]:
@@ -168,7 +172,7 @@ def _is_counter(field: Field, name: set[str], keys: Sequence[dict[int, Any]]) ->
     values, hinted = list(field.numbers.values()), bool(name & _COUNT_WORDS) or _says_time(name)
     if not (field.is_whole or hinted):
         return False
-    fall = -min(_steps(field, {}))
+    fall = -np.diff(values).min()
     if field.is_whole and fall > 0 and _counts_in_ones(values):
         return True
     if field.is_whole and "counter" in name and 2 * len(set(values)) > len(values):
@@ -176,7 +180,7 @@ def _is_counter(field: Field, name: set[str], keys: Sequence[dict[int, Any]]) ->
     for key in [{}, *keys]:
         steps = _steps(field, key)
         rises = steps[steps > 0]
-        if len(rises) < (2 * FEWEST_TO_JUDGE if key else FEWEST_TO_JUDGE - 1):
+        if len(rises) < (_FEWEST_STEPS if key else FEWEST_TO_JUDGE - 1):
             continue
         # Neither sorting nor a common drift makes each device rise from a level of its own.
         never_falls = (steps >= 0).mean() >= _NEARLY_ALL and 2 * len(rises) > len(steps)
@@ -188,7 +192,7 @@ def _is_counter(field: Field, name: set[str], keys: Sequence[dict[int, Any]]) ->
     return False
 
 
-def _steps(field: Field, key: dict[int, Any]) -> Any:
+def _steps(field: Field, key: dict[int, Any]) -> NDArray[np.float64]:
     """Each value less the one before it from the same device."""
     last: dict[Any, float] = {}
     steps = []

@@ -11,13 +11,12 @@ from shoal.formats.inference.kinds import check_one_quantity
 from shoal.formats.inference.names import is_vector_name, name_of
 from shoal.formats.inference.profile import Profile
 from shoal.formats.inference.result import Inference, with_reasons
-from shoal.formats.inference.survey import Survey
+from shoal.formats.inference.survey import STEADY, Survey
 from shoal.formats.paths import EACH, ROOT
 from shoal.formats.records import BadRecordError
 from shoal.formats.shape import Shape, listed
 
 _SMALL_ARRAY = 8  # up to here, an array is a few readings, such as three axes, among the others
-_STEADY = 0.9
 _POSITION = re.compile(
     r"(.* )?(position|pos|location|loc|coordinates|coords|gps|geo|lat ?l[no][gn])"
 )
@@ -132,7 +131,7 @@ def _as_fields(survey: Survey, settings: InputSettings) -> Inference:
 def _why_not_among_fields(array: Field, survey: Survey) -> str | None:
     if array.path in survey.asked_for:
         return None
-    if array.widths[0][1] < _STEADY * len(array.arrays):
+    if array.widths[0][1] < STEADY * len(array.arrays):
         return "a list of varying length"
     if survey.in_list_of_records(array.path):
         return "in a list of records"

@@ -38,7 +38,7 @@ def profile(document: Any, settings: InputSettings) -> Profile:
     found, path = Profile({}, {}, set()), settings.vector
     if path:
         document = lookup_each(document, path)[0]
-    for name, value in _walk(document, path or ROOT, found):
+    for name, value in _walk(document, path or ROOT, found, is_root=not path):
         found.values[name] = value
         if len(found.values) > _MOST_PATHS:
             raise BadRecordError("too_large", f"over {_MOST_PATHS} fields")
@@ -58,7 +58,7 @@ def profile(document: Any, settings: InputSettings) -> Profile:
     return found
 
 
-def _walk(value: Any, path: str, found: Profile, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _walk(value: Any, path: str, found: Profile, is_root: bool = False) -> Iterator[tuple[str, Any]]:
     if isinstance(value, str | bytes):
         value = unpacked(value)
     if isinstance(value, list) and _is_array(value):
@@ -74,9 +74,9 @@ def _walk(value: Any, path: str, found: Profile, prefix: str = "") -> Iterator[t
     if members is None or len(path) > LONGEST_PREFIX:
         yield path, value
         return
-    prefix = f"{path}." if path or prefix else ""
+    prefix = "" if is_root else f"{path}."
     for key, member in members.items():
-        yield from _walk(member, f"{prefix}{key}", found, prefix or ".")
+        yield from _walk(member, f"{prefix}{key}", found)
 
 
 def _is_array(items: list[Any]) -> bool:

@@ -13,7 +13,7 @@ from shoal.formats.inference.profile import MOST_ITEMS, Profile
 from shoal.formats.paths import ROOT
 
 _RARE = 0.1
-_STEADY = 0.9
+STEADY = 0.9  # the share of records in which a list must have its usual length
 _SHORTEST_QUOTED_CODE = 5  # digits, as in a postal code
 
 
@@ -97,7 +97,7 @@ class Survey:
             length, count = lengths.most_common(1)[0]
             if (
                 length > MOST_ITEMS
-                or count < _STEADY * lengths.total()
+                or count < STEADY * lengths.total()
                 or (length > 1 and not path)
             ):
                 found.add(path)

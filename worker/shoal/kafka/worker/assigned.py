@@ -98,6 +98,7 @@ class AssignedPartitions:
             return True
         pipelines = [each.pipeline for each in self._partitions]
         too_many = sum(each.failures for each in pipelines) >= _FAILURES_TO_STOP
+        too_many = too_many or any(p.is_refused for p in pipelines)
         may_fit = too_many and not any(p.refusal for p in pipelines)
         self._format_confirmed = any(p.has_learned or (may_fit and p.held_back) for p in pipelines)
         failed = [(p.partition, p.first_failure) for p in pipelines if p.first_failure]
@@ -106,9 +107,10 @@ class AssignedPartitions:
         partition, letter = failed[0]
         cause = f"partition {partition}, offset {letter.record.offset()}: {letter.detail}"
         if too_many:
+            cause = next((p.refusal for p in pipelines if p.is_refused), None) or f"At {cause}"
             raise InputError(
-                f"the first {_FAILURES_TO_STOP} records of {self._settings.input_topic} all fail "
-                f"as {self._settings.input.format}, so nothing was committed.\n  At {cause}\n"
+                f"the first records of {self._settings.input_topic} all fail "
+                f"as {self._settings.input.format}, so nothing was committed.\n  {cause}\n"
                 "  Check input.format, input.vector and input.fields; `shoal check` tries them.\n"
                 f"  To start after these records: {reset_command(self._settings, '--to latest')}"
             )
