@@ -54,3 +54,15 @@ def test_a_filter_that_matches_nothing_is_counted_and_logged(caplog):
     pipeline.process(records_of(MIXED * 4))
     assert (pipeline.drain().skipped, pipeline.snapshot().next_offset) == (1000, 1000)
     assert "no record so far matches input.where" in caplog.text
+
+
+@pytest.mark.parametrize(("is_old", "features"), [(True, ["x", "y"]), (False, ["y"])])
+def test_a_provisional_shape_from_older_rules_outlasts_the_upgrade(is_old, features):
+    pipeline = Pipeline(settings_with(), 0)
+    pipeline.process(records_of(BEFORE[:30]))
+    pipeline.release()
+    pipeline._sample.by_current_rules = not is_old
+    # Keeping x stands in for a rule that now leaves it out.
+    pipeline = Pipeline.restore(settings_with("input.keep=x"), 0, pipeline.state())
+    pipeline.process(records_of(BEFORE[30:], 30))
+    assert (pipeline.snapshot().features, pipeline.snapshot().vectors) == (features, 300)

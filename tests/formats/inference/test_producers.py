@@ -5,6 +5,8 @@ import json
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from shoal.formats.decoders import decoder_for
 from shoal.formats.records import BadRecordError
@@ -312,3 +314,27 @@ def test_replay_reads_lists_and_refuses_a_misspelt_feature(tmp_path):
     assert json.loads(shoal("replay", file, "--set", "input.vector=*.v").out)["vectors"] == 100
     finished = shoal("replay", file, "--set", "clustering.features.w=ignore")
     assert (finished.code, "clustering.features: no w in" in finished.err) == (1, True)
+
+
+KEYS = st.sampled_from(["a", "b", "0", "name", "value", "embedding", "after", "op", "id", "c.d"])
+DOCUMENTS = st.recursive(
+    st.floats(-9, 9) | st.integers(0, 3) | st.none() | KEYS | st.just("1.5"),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(KEYS, inner, max_size=3)
+        | inner.map(json.dumps)
+    ),
+    max_leaves=8,
+)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(DOCUMENTS)
+def test_the_shape_of_any_record_reads_that_record(document):
+    try:
+        inference, batch = read([document] * 2)
+    except BadRecordError:
+        return
+    if "*" not in inference.shape.vector:  # where the other items may be of another length
+        assert not batch.rejects, inference
+        assert not np.ma.is_masked(batch.vectors), inference

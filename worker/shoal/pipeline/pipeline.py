@@ -72,7 +72,7 @@ class Pipeline:
         self._settings = settings
         self._decoder = decoder_for(settings.input, registry)
         self._learner = Learner(settings, partition, new_model(settings, first_id))
-        self._sample = None if self.shape else Sample()
+        self._sample = None if self.shape else Sample(by_current_rules=True)
         self._outputs = Outputs()
         self._misfit = MisfitDetector(self._decoder)
         self._warned_of_time = False
@@ -212,6 +212,9 @@ class Pipeline:
             self._decide(sample)
 
     def _decide(self, sample: Sample) -> None:
+        if self.shape and sample.keeps_its_shape:
+            self._release(sample, self.shape)
+            return
         try:
             inference = sample.infer(self._decoder)
         except BadRecordError as error:
@@ -241,7 +244,7 @@ class Pipeline:
         elif sample.is_full:
             letters = [DeadLetter(record, error.reason, error.detail) for record in sample.records]
             self._reject(letters, self._outputs)
-            self._sample, self.is_refused = Sample(), True
+            self._sample, self.is_refused = Sample(by_current_rules=True), True
 
     def _release(self, sample: Sample, shape: Shape) -> None:
         records = sample.records[sample.released :]

@@ -7,12 +7,15 @@ from shoal.formats.inference import Inference
 from shoal.formats.records import BadRecordError, Record, StoredRecord
 from shoal.formats.sampling import Sampler, is_enough
 
+_FEWEST_TO_KEEP = 8  # fewer records may all be odd ones
+
 
 class Sample(msgspec.Struct):
     """It starts with a usable record, and keeps all that follow, so that order is kept.
 
     `usable` counts the vectors that its records could give. The first `released` records were
     handled under a provisional shape, which turned away those whose offsets are in `rejected`.
+    `by_current_rules` is false in a sample that release 0.2 began.
     """
 
     records: list[StoredRecord] = []
@@ -20,6 +23,13 @@ class Sample(msgspec.Struct):
     size: int = 0
     released: int = 0
     rejected: list[int] = []
+    by_current_rules: bool = False
+
+    @property
+    def keeps_its_shape(self) -> bool:
+        """A shape by older rules stands while it fits, so that it stays like other partitions'."""
+        fits = self.released - len(self.rejected)
+        return not self.by_current_rules and fits >= _FEWEST_TO_KEEP and 2 * fits > self.released
 
     @property
     def is_full(self) -> bool:

@@ -76,7 +76,11 @@ def device_keys(fields: Sequence[Field]) -> list[dict[int, Any]]:
         values = field.numbers | {at: str(value) for at, value in field.others.items()}
         ordered = [values[at] for at in sorted(values)]
         changes, distinct = sum(a != b for a, b in pairwise(ordered)), len(set(ordered))
-        if 4 * changes > len(values) and changes > distinct and len(values) - distinct >= _FEWEST_STEPS:
+        if (
+            4 * changes > len(values)
+            and changes > distinct
+            and len(values) - distinct >= _FEWEST_STEPS
+        ):
             keys.append(values)
         if len(keys) == _MOST_KEYS:
             break

@@ -58,7 +58,9 @@ def profile(document: Any, settings: InputSettings) -> Profile:
     return found
 
 
-def _walk(value: Any, path: str, found: Profile, is_root: bool = False) -> Iterator[tuple[str, Any]]:
+def _walk(
+    value: Any, path: str, found: Profile, is_root: bool = False
+) -> Iterator[tuple[str, Any]]:
     if isinstance(value, str | bytes):
         value = unpacked(value)
     if isinstance(value, list) and _is_array(value):

@@ -95,11 +95,7 @@ class Survey:
         found = set()
         for path, lengths in self.lengths.items():
             length, count = lengths.most_common(1)[0]
-            if (
-                length > MOST_ITEMS
-                or count < STEADY * lengths.total()
-                or (length > 1 and not path)
-            ):
+            if length > MOST_ITEMS or count < STEADY * lengths.total() or (length > 1 and not path):
                 found.add(path)
         for path in self.fields:
             is_time = role_by_name(path, True) == "a time" or path.endswith(".t")
