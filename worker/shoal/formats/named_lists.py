@@ -23,7 +23,8 @@ def as_object(items: list[Any]) -> dict[str, Any] | None:
     ({'alias_7': 1}, {'a': 1}, None)
     """
     if all(type(item) in (list, tuple) and len(item) == 2 for item in items):
-        return dict(items) if items and all(type(name) is str for name, _ in items) else None
+        are_named = items and all(type(name) is str and name[:1].isalpha() for name, _ in items)
+        return dict(items) if are_named else None
     if not all(type(item) is dict for item in items) or not (key := _name_key(items)):
         return None
     named = ((item.get(key), _value_of(item)) for item in items)

@@ -33,17 +33,14 @@ def lookup(document: Any, path: str, opened: dict[int, Any] | None = None) -> An
             more, dot, rest = rest.partition(".")
             head = f"{head}.{more}"
         return None
+    inner = _open(document, opened) if isinstance(document, list | str | bytes) else None
+    if inner is not None and (found := lookup(inner, path, opened)) is not None:
+        return found
     head, dot, rest = path.partition(".")
     if isinstance(document, list) and head.isdecimal() and int(head[:18]) < len(document):
         item = document[int(head[:18])]
-        found = lookup(item, rest, opened) if dot else item
-        # An item may also be named by a number, as the registers of a device are.
-        if type(item) is not dict or (found is not None and dot):
-            return found
-        named = _open(document, opened)
-        return named[path] if named and path in named else found
-    inner = _open(document, opened) if isinstance(document, list | str | bytes) else None
-    return None if inner is None else lookup(inner, path, opened)
+        return lookup(item, rest, opened) if dot else item
+    return None
 
 
 def lookup_each(document: Any, path: str) -> list[Any]:
