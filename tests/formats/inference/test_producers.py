@@ -240,6 +240,7 @@ def measurement(at, row, kinds=("cpu", "mem", "disk")):
         (lambda at, row: {"wave": EMBEDDINGS[at][: 20 + at % 9], "p": some()}, "wave varies"),
         (lambda at, row: named(f"{v} C" for v in row) | {"volts": some()}, "temp, hum, pres.*unit"),
         (lambda at, row: {"volts": some(), "log": [named(row)] * some(5)}, "log.0.temp"),
+        (lambda at, row: {"values": row[: 1 + at % 3], "interval": 10}, "values varies"),
         (lambda at, row: {"note": "hello", "n": at}, r"note \(text\); n \(a counter\)"),
         (lambda at, row: {"data": "AQID", "dr": some(), "rxInfo": radio()}, "envelope"),
     ],

@@ -61,9 +61,10 @@ def _choose_array(survey: Survey, settings: InputSettings) -> Field | None:
         return _only(long or varying or steady)
     for field in (field for field in usual if field not in steady):
         # Such a list of whole numbers is one of tags or tokens, but fractions were measured.
-        if field.width > max(_SMALL_ARRAY, 2 * len(readings)) and not field.is_whole:
+        outweighs = field.width > max(_SMALL_ARRAY, 2 * len(readings))
+        if not field.is_whole and (outweighs or (survey.readings and not readings)):
             detail = (
-                f"{listed([field.path])} varies in length; set input.dimensions or input.fields"
+                f"{listed([field.path])} varies in length; set input.where, dimensions or fields"
             )
             raise BadRecordError("wrong_dimensions", detail)
     return usual[0] if usual and not steady and not survey.readings else None
