@@ -19,7 +19,7 @@ class Sample(msgspec.Struct):
     """
 
     records: list[StoredRecord] = []
-    usable: int = msgspec.field(default=0, name="votes")
+    usable: int = 0
     size: int = 0
     released: int = 0
     rejected: list[int] = []
