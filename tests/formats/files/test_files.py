@@ -29,6 +29,7 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
         "# " + CLEAN.replace(",", " "),
+        CLEAN.replace("980", "\uff19\uff18\uff10").replace("1200.25", "1.20025D+03"),
         GERMAN,
         "sep=;\n" + GERMAN,
         GERMAN.replace("1200", "1.200").replace("15000", "15\u00a0000"),

@@ -92,6 +92,9 @@ def read_numbers(cells: Any, decimal: str) -> NDArray[np.float64]:
 
 def _read_formatted_numbers(cells: Any, decimal: str) -> NDArray[np.float64]:
     mark = re.escape(decimal)
+    is_full_width = matches(cells, "[\uff10-\uff19]")  # East Asian keyboards type such digits.
+    if is_full_width.any():
+        cells = pc.if_else(is_full_width, pc.utf8_normalize(cells, "NFKC"), cells)
     text = pc.replace_substring(pc.utf8_trim(cells, "\"'"), _MINUS, "-")
     divisor = np.where(matches(text, "%$"), 100, 1)
     for pattern, replacement in [
