@@ -28,7 +28,7 @@ class Checkpointer:
         # A model of a few wide vectors is many times their size, so a journal starts before them.
         self._first_state = b"" if self._state_size else pipeline.state()
         if not pipeline.differs_from_stored:
-            self._start_entry()
+            pipeline.start_journal(self._state_size + _GROWTH_BYTES)
 
     @property
     def stored_size(self) -> int:
@@ -43,7 +43,9 @@ class Checkpointer:
         """Store what the pipeline has done since the last call."""
         records = self._choose(position)
         self._first_state = b""
-        self._start_entry()
+        # After an overflow the stream is fast, so it should hold on to as little as possible.
+        growth = _GROWTH_BYTES if self._pipeline.journal else 0
+        self._pipeline.start_journal(self._state_size + growth)
         return records
 
     def _choose(self, position: Position) -> Writes:
@@ -67,6 +69,3 @@ class Checkpointer:
     def _rewrite(self, position: Position, state: bytes) -> Writes:
         self._state_size = len(state)
         return self._writer.rewrite(Checkpoint(position, state))
-
-    def _start_entry(self) -> None:
-        self._pipeline.start_journal(self._state_size + _GROWTH_BYTES)
