@@ -21,19 +21,19 @@ parser.add_argument("--faults", type=int, default=100)
 parser.add_argument("--seed", type=int, default=random.randrange(10**6))
 options = parser.parse_args()
 
-SIP = 100  # records for each partition, during a fault
+RECORDS_IN_FLIGHT = 100  # records for each partition, during a fault
 
 
-def harass(deployment):
+def inject_faults(deployment):
     """Spread the input over the faults, so that each one meets records in flight."""
-    dice, sent = random.Random(options.seed), deployment.stream.sent
-    faults = Faults(deployment, options.workers, dice, lambda: deployment.feed(SIP))
+    chance, sent = random.Random(options.seed), deployment.stream.sent
+    faults = Faults(deployment, options.workers, chance, lambda: deployment.feed(RECORDS_IN_FLIGHT))
     for number in range(1, options.faults + 1):
         due = -(-options.records * number // options.faults // options.partitions)
-        deployment.feed(max(due - sent[0], SIP))
-        time.sleep(dice.uniform(0, 0.3))
-        done = faults.strike()
-        if dice.random() < 0.5:  # otherwise the next fault meets the recovery from this one
+        deployment.feed(max(due - sent[0], RECORDS_IN_FLIGHT))
+        time.sleep(chance.uniform(0, 0.3))
+        done = faults.inject()
+        if chance.random() < 0.5:  # otherwise the next fault meets the recovery from this one
             deployment.catch_up(300)
         print(f"{number:4} {done}", flush=True)
     deployment.catch_up(600)
@@ -63,8 +63,8 @@ print(f"Seed {options.seed}. The workers' logs are in {folder}.", flush=True)
 with tempfile.TemporaryDirectory() as data, Broker(data, crashable=True) as broker:
     create_topic(broker, "features", options.partitions)
     with (
-        closing(Deployment(broker, folder, "features", {"name": "harassed"})) as harassed,
+        closing(Deployment(broker, folder, "features", {"name": "faulty"})) as faulty,
         closing(Deployment(broker, folder, "features", {"name": "unbroken"})) as unbroken,
     ):
-        harass(harassed)
-        compare(harassed, unbroken)
+        inject_faults(faulty)
+        compare(faulty, unbroken)

@@ -15,7 +15,7 @@ class Faults:
         self._random = random
         self._feed = feed
 
-    def strike(self):
+    def inject(self):
         """Returns what was done."""
         for worker in self.workers:
             assert worker.running, f"a worker stopped by itself:\n{worker.output}"
@@ -51,17 +51,17 @@ class Faults:
 
     def freeze(self):
         self.workers[0].signal(signal.SIGSTOP)
-        self._suffer()
+        self._feed_for_a_while()
         self.workers[0].signal(signal.SIGCONT)
 
     def kill_at_a_step(self):
-        step = self._spring(signal.SIGKILL)
+        step = self._trigger_trap(signal.SIGKILL)
         self.kill()
         return step
 
     def freeze_at_a_step(self):
-        step = self._spring(signal.SIGSTOP)
-        self._suffer()
+        step = self._trigger_trap(signal.SIGSTOP)
+        self._feed_for_a_while()
         self.workers[0].signal(signal.SIGCONT)
         return step
 
@@ -89,7 +89,7 @@ class Faults:
         self._feed()
         return self._deployment.broker
 
-    def _spring(self, number):
+    def _trigger_trap(self, number):
         step = self._random.choice(COMMIT_STEPS + RESTORE_STEPS)
         self.workers[0].signal(signal.SIGTERM)
         self.workers[0].wait(10)
@@ -101,7 +101,7 @@ class Faults:
             time.sleep(0.3)
         return f"({step})"
 
-    def _suffer(self):
+    def _feed_for_a_while(self):
         """Sometimes shorter than a session, sometimes longer than a transaction."""
         for _ in range(self._random.randint(1, 8)):
             self._feed()

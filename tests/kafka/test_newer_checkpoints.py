@@ -56,4 +56,4 @@ def test_each_command_says_upgrade_and_changes_nothing(deploy, broker, tmp_path,
     commands = "run", "check", "reset --keep-models --yes", "merge", "check --merge"
     assert_refused("state", decode_state, *commands)
     assert_refused("merged_state", decode_merge_state, "merge", "check --merge")
-    assert topic.told() == [("born", 0), ("born", 1)]
+    assert topic.announced() == [("born", 0), ("born", 1)]

@@ -12,11 +12,11 @@ from shoal.kafka.throttle import SnapshotThrottle
 def publish(monkeypatch):
     """The seconds at which snapshots go out, given the new vectors at each commit."""
 
-    def run(news, size, events=()):
+    def run(new_vectors, size, events=()):
         clock = SimpleNamespace(monotonic=lambda: now)
         monkeypatch.setattr(throttle, "time", clock)
         snapshots, vectors, sent = SnapshotThrottle(timedelta(seconds=2)), 0, []
-        for commit, new in enumerate(news):
+        for commit, new in enumerate(new_vectors):
             now, vectors = 2 * commit, vectors + new
             snapshots.pending |= new > 0
             if now in events:

@@ -50,9 +50,9 @@ def test_a_rolling_upgrade_loses_nothing_doubles_nothing_and_keeps_the_ids(topic
         leaver.stop()
     assert advance() == merged_ids
 
-    latecomer = deployment.command("run", release=OLD, exit_code=1)
+    assert "another program uses" in deployment.command("run", release=OLD, exit_code=1)
     assert advance() == merged_ids
-    assert not any("reset" in each.output for each in deployment.processes), latecomer
+    assert not any("reset" in each.output for each in deployment.processes)
 
     for each in deployment.processes:
         if each.running:
@@ -62,7 +62,7 @@ def test_a_rolling_upgrade_loses_nothing_doubles_nothing_and_keeps_the_ids(topic
     assert {p: ids_by_place(snapshot) for p, snapshot in snapshots.items()} == ids
     assert {p: snapshot.vectors for p, snapshot in snapshots.items()} == ends
     assert deployment.events() == events
-    assert topic.told() == [("born", id) for id in range(3)]
+    assert topic.announced() == [("born", id) for id in range(3)]
     assigned = [Assignment.from_json(r.value()) for r in deployment.records("assignments")]
     for p, end in ends.items():
         assert [a.offset for a in assigned if a.partition == p] == list(range(end))

@@ -32,7 +32,7 @@ QUICK = {
 }
 
 
-def patiently(ask):
+def with_retries(ask):
     """A broker that has just started turns some questions away."""
     for _ in range(100):
         with suppress(KafkaException):
@@ -92,7 +92,7 @@ class Deployment:
         assert process.wait() == exit_code, process.output
         return process.output
 
-    def mend(self, complaint, aim):
+    def run_advised_reset(self, complaint, aim):
         """Run the very command that a stopped worker advised for that aim."""
         advised = re.search(f"To {aim}[^`]*`shoal (.*?)`", complaint)
         assert advised, complaint
@@ -129,12 +129,12 @@ class Deployment:
             answers = self.broker.admin.list_offsets(asked, isolation_level=isolation)
             return {each.partition: answer.result().offset for each, answer in answers.items()}
 
-        return patiently(ask)
+        return with_retries(ask)
 
     def committed(self):
         """The group's offsets, as a lag tool reads them."""
         asked = [TopicPartition(self.topic, p) for p in self.partitions]
-        found = patiently(lambda: self._lag_tool.committed(asked, 60))
+        found = with_retries(lambda: self._lag_tool.committed(asked, 60))
         return {each.partition: each.offset for each in found if each.offset >= 0}
 
     def catch_up(self, timeout=60):

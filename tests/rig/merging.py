@@ -36,7 +36,7 @@ class Merging:
 
         return wait_until(covering, "the merged view to catch up")
 
-    def told(self):
+    def announced(self):
         self.deployment.settle(["merged_events"])
         events = [Event.from_json(record.value()) for record in self._records("merged_events")]
         return [(event.type, event.id) for event in events]

@@ -26,7 +26,7 @@ RESTORE_STEPS = ["producer ready", "offsets read", "state half read", "fetching 
 
 
 class Trap(NamedTuple):
-    """It springs once, the first time that `step` comes while the file `armed` exists."""
+    """It fires once, the first time that `step` comes while the file `armed` exists."""
 
     step: str
     signal: signal.Signals

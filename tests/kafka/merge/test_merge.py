@@ -34,7 +34,7 @@ def test_a_new_cluster_on_12_partitions_is_announced_once_and_shown(merging):
     for _ in range(4):
         topic.feed([A, B, C, D], 40)
         view = topic.view()
-    assert topic.told() == born(4)
+    assert topic.announced() == born(4)
     assert {record.key() for record in deployment.records("merged")} == {b"merged"}
 
     deployment.catch_up()
@@ -74,7 +74,7 @@ def test_sigkill_while_announcing_neither_loses_nor_doubles_the_event(merging, s
     second = topic.start()
     wait_until(lambda: second.metric("shoal_commits_total"))
     assert ids_by_place(topic.view()) == before | {(10, 10): 3}
-    assert topic.told() == born(4)
+    assert topic.announced() == born(4)
 
 
 def test_a_slow_stream_reaches_the_view_and_seldom_rewrites_its_checkpoint(merging):
@@ -92,7 +92,7 @@ def test_a_slow_stream_reaches_the_view_and_seldom_rewrites_its_checkpoint(mergi
     topic.feed([A, B, C], 3)
     topic.start()
     assert ids_by_place(topic.view()) == ids_by_place(before)
-    assert topic.told() == born(3)
+    assert topic.announced() == born(3)
 
 
 def test_a_second_instance_stands_by_and_a_frozen_one_announces_nothing(merging):
@@ -114,7 +114,7 @@ def test_a_second_instance_stands_by_and_a_frozen_one_announces_nothing(merging)
     leader.wait_for_line("Going back to the last commit")
     topic.feed([A, B, C, D])
     topic.view()
-    assert topic.told() == born(4)
+    assert topic.announced() == born(4)
 
 
 def test_it_goes_on_past_a_silent_partition_a_new_one_and_a_reset(merging, broker):
@@ -128,11 +128,13 @@ def test_it_goes_on_past_a_silent_partition_a_new_one_and_a_reset(merging, broke
 
     worker.stop()
     deployment.command("reset", "--to", "latest", "--yes")
-    wait_until(lambda: len(topic.told()) == 6, "the clusters to expire")
+    wait_until(lambda: len(topic.announced()) == 6, "the clusters to expire")
     topic.feed([A, B, C])
     deployment.start()
     assert ids_by_place(topic.view()) == before
-    assert [kind for kind, _ in topic.told()] == ["born"] * 3 + ["expired"] * 3 + ["returned"] * 3
+    assert [kind for kind, _ in topic.announced()] == ["born"] * 3 + ["expired"] * 3 + [
+        "returned"
+    ] * 3
 
 
 def test_a_lost_checkpoint_of_its_own_costs_the_ids_and_reuses_none(merging, broker):
@@ -143,8 +145,8 @@ def test_a_lost_checkpoint_of_its_own_costs_the_ids_and_reuses_none(merging, bro
     first.stop()
     delete_topic(broker, topic.deployment.settings.topic("merged_state"))
     topic.start().wait_for_line("starts again with new ids")
-    wait_until(lambda: len(topic.told()) == 9)
-    assert topic.told() == [*born(3), *(("expired", id) for id in range(3)), *born(6)[3:]]
+    wait_until(lambda: len(topic.announced()) == 9)
+    assert topic.announced() == [*born(3), *(("expired", id) for id in range(3)), *born(6)[3:]]
 
 
 def test_a_corrupt_checkpoint_of_a_partition_is_reported_and_stops_nothing(merging, broker):
@@ -158,4 +160,4 @@ def test_a_corrupt_checkpoint_of_a_partition_is_reported_and_stops_nothing(mergi
     merge.wait_for_line("partitions 1 behind: the checkpoint is corrupt")
     assert merge.metric("shoal_merge_partitions", standing="unreadable") == 1
     assert merge.is_ready()
-    assert topic.told() == born(3)
+    assert topic.announced() == born(3)

@@ -9,7 +9,7 @@ from tests.broker.topics import wait_until
 from tests.rig.traps import COMMIT_STEPS, RESTORE_STEPS
 
 
-def spring(deployment, worker):
+def trigger_trap(deployment, worker):
     """Feed a worker until it reaches the step of its trap."""
     worker.trap.armed.touch()
     deployment.feed(1500)
@@ -22,7 +22,7 @@ def test_sigkill_during_a_commit(deploy, step):
     deployment.feed(1000)
     victim = deployment.start_with_trap(step)
     deployment.catch_up()
-    spring(deployment, victim)
+    trigger_trap(deployment, victim)
     assert victim.wait() == -signal.SIGKILL
 
     deployment.start()
@@ -78,38 +78,38 @@ def test_sigkill_during_a_restore(deploy, step):
     ("step", "transaction_timeout"),
     [
         ("checkpoint about to be written", 120_000),  # only the group's generation can stop it
-        ("offsets sent", 2500),  # the group has agreed, so the heir must wait for the timeout
+        ("offsets sent", 2500),  # the group has agreed, so the successor must wait for the timeout
     ],
 )
 def test_a_worker_frozen_past_its_session_commits_nothing(deploy, step, transaction_timeout):
     deployment = deploy(2, {"kafka.transaction.timeout.ms": transaction_timeout})
     deployment.feed(1000)
-    sleeper = deployment.start_with_trap(step, signal.SIGSTOP)
+    frozen = deployment.start_with_trap(step, signal.SIGSTOP)
     deployment.catch_up()
-    spring(deployment, sleeper)
+    trigger_trap(deployment, frozen)
 
     deployment.start()
     deployment.feed(500)
     deployment.catch_up()
-    sleeper.signal(signal.SIGCONT)
-    wait_until(lambda: sleeper.metric("shoal_rebalances_total", kind="assigned") > 1, "a rejoin")
+    frozen.signal(signal.SIGCONT)
+    wait_until(lambda: frozen.metric("shoal_rebalances_total", kind="assigned") > 1, "a rejoin")
     deployment.feed(500)
     deployment.assert_as_if_unbroken()
-    assert "Going back to the last commit" in sleeper.output
+    assert "Going back to the last commit" in frozen.output
 
 
-def test_a_worker_frozen_in_a_restore_does_not_mistake_its_heir_for_an_operator(deploy):
+def test_a_worker_frozen_in_a_restore_does_not_mistake_its_successor_for_an_operator(deploy):
     deployment = deploy()
     deployment.feed(1000)
     deployment.run_to_end()
-    sleeper = deployment.start_with_trap("offsets read", signal.SIGSTOP, armed=True)
-    wait_until(lambda: not sleeper.trap.armed.exists())
+    frozen = deployment.start_with_trap("offsets read", signal.SIGSTOP, armed=True)
+    wait_until(lambda: not frozen.trap.armed.exists())
 
     deployment.start()
     deployment.feed(500)
     deployment.catch_up()
-    sleeper.signal(signal.SIGCONT)
-    sleeper.wait_for_line("another worker has taken over")
+    frozen.signal(signal.SIGCONT)
+    frozen.wait_for_line("another worker has taken over")
     deployment.assert_as_if_unbroken()
 
 
@@ -133,7 +133,7 @@ def test_an_outage_longer_than_the_transaction_timeout(deploy, broker):
     worker, leaver = deployment.start_with_trap("head written", signal.SIGSTOP), other.start()
     deployment.catch_up()
     other.catch_up()
-    spring(deployment, worker)
+    trigger_trap(deployment, worker)
     broker.kill()
     try:
         began = time.monotonic()

@@ -79,7 +79,7 @@ def test_input_that_expired_unread(deploy, broker, while_running):
     assert f"{start - deployment.committed()[0]} offsets expired" in worker.output
     before = deployment.snapshots()
     healthy = deployment.committed()[1]
-    deployment.mend(worker.output, "keep the models")
+    deployment.run_advised_reset(worker.output, "keep the models")
     assert deployment.committed() == {0: start, 1: healthy}
     deployment.run_to_end()
     assert deployment.snapshots()[0].vectors >= before[0].vectors + 190
@@ -103,7 +103,7 @@ def test_input_that_was_recreated(deploy, broker, while_running):
     assert worker.wait() == 1
     assert "deleted and recreated" in worker.output
     assert deployment.snapshots()[0].vectors == learned
-    deployment.mend(worker.output, "keep the models")
+    deployment.run_advised_reset(worker.output, "keep the models")
     deployment.run_to_end()
     assert deployment.snapshots()[0].vectors == deployment.stream.vectors
 
@@ -125,14 +125,14 @@ def test_an_offset_moved_by_an_operator_can_be_undone_or_accepted(deploy):
     move_offset(deployment, 100)
     complaint = deployment.command("run", exit_code=1)
     assert "moved to 100, but the model is at 500" in complaint
-    deployment.mend(complaint, "undo it")
+    deployment.run_advised_reset(complaint, "undo it")
     deployment.start()
     deployment.assert_as_if_unbroken()
 
     learned = deployment.stream.vectors
     deployment.send([(None, b"[1,2,3,4]")] * 50)
     move_offset(deployment, 1040)
-    deployment.mend(deployment.command("run", exit_code=1), "accept the move")
+    deployment.run_advised_reset(deployment.command("run", exit_code=1), "accept the move")
     deployment.run_to_end()
     assert deployment.snapshots()[0].vectors == learned + 10
 

@@ -151,7 +151,7 @@ def test_a_damaged_checkpoint_stops_the_worker_until_reset(deploy, key, value, c
     assert cause in complaint
     assert cause in deployment.command("reset", "--keep-models", "--yes", exit_code=1)
 
-    deployment.mend(complaint, "start its model again")
+    deployment.run_advised_reset(complaint, "start its model again")
     deployment.run_to_end()
     after = deployment.snapshots()
     assert after[1] == before[1]
@@ -193,6 +193,6 @@ def test_changed_settings_apply_or_are_named(deploy):
     deployment.overrides["clustering.metric"] = "cosine"
     complaint = deployment.command("run", exit_code=1)
     assert "clustering.metric" in complaint
-    deployment.mend(complaint, "start all models again")
+    deployment.run_advised_reset(complaint, "start all models again")
     deployment.run_to_end()
     assert deployment.snapshots()[0].vectors == deployment.stream.vectors

@@ -24,7 +24,7 @@ _TYPES: dict[OutputTopic, type[Update]] = {
     "merged_events": Event,
 }
 _REFRESH_SECONDS = 5.0
-_BATCH = 50  # a snapshot can be megabytes
+_BATCH = 50  # A snapshot can be megabytes.
 _DEFAULTS = {
     "fetch.wait.max.ms": 100,
     "fetch.queue.backoff.ms": 20,

@@ -26,7 +26,7 @@ class Published:
         self.next_id = 0
         self.alive: dict[int, Event] = {}
 
-    def saw(self, cluster_id: int) -> None:
+    def note_id(self, cluster_id: int) -> None:
         self.next_id = max(self.next_id, cluster_id + 1)
 
 
@@ -37,7 +37,7 @@ def read_published(
     published: dict[int | None, Published] = defaultdict(Published)
     for event in events:
         known = published[event.partition]
-        known.saw(event.id)
+        known.note_id(event.id)
         if event.type in ("merged", "expired"):
             known.alive.pop(event.id, None)
         else:
@@ -45,7 +45,7 @@ def read_published(
     for snapshot in snapshots:
         known = published[snapshot.partition if isinstance(snapshot, Snapshot) else None]
         for cluster in snapshot.clusters:
-            known.saw(cluster.id)
+            known.note_id(cluster.id)
             if last := known.alive.get(cluster.id):
                 latest = {key: getattr(cluster, key) for key in _UPDATED_BY_SNAPSHOTS}
                 known.alive[cluster.id] = replace(last, timestamp=snapshot.timestamp, **latest)

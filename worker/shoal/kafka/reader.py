@@ -155,7 +155,7 @@ class Reader:
     def _attempts(self, awaited: str) -> Iterator[None]:
         deadline = time.monotonic() + self._max_wait
         while True:
-            late = time.monotonic() > deadline  # the last attempt starts after the deadline
+            late = time.monotonic() > deadline  # The last attempt starts after the deadline.
             self._on_wait()
             yield
             if late:
@@ -179,5 +179,5 @@ def _is_enough(partition: int, latest: checkpoint.Records) -> bool:
     except checkpoint.IncompleteError:
         return False
     except StateError:
-        return True  # no earlier record can mend it
+        return True  # No earlier record can repair it.
     return checkpoint.head_key(partition) in latest

@@ -25,8 +25,8 @@ _BYTES_PER_PARTITION = 2**18
 
 _DEFAULTS = {
     "session.timeout.ms": 15_000,
-    "heartbeat.interval.ms": 1000,  # how soon the others learn that a worker has left
-    "topic.metadata.refresh.interval.ms": 10_000,  # how soon new partitions are noticed
+    "heartbeat.interval.ms": 1000,  # This is how soon the others learn that a worker has left.
+    "topic.metadata.refresh.interval.ms": 10_000,  # New partitions are noticed this soon.
     "fetch.queue.backoff.ms": 10,
     "fetch.wait.max.ms": 100,
     "fetch.min.bytes": 262_144,  # Tiny fetches would take most of a caught-up worker's time.

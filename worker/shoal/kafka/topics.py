@@ -19,7 +19,7 @@ from shoal.kafka.connection import CONNECT_TIMEOUT, Connection, MissingTopicErro
 
 log = logging.getLogger(__name__)
 
-LARGEST_MESSAGE = 32 * 2**20  # 256 centres of 4,096 numbers, as JSON
+LARGEST_MESSAGE = 32 * 2**20  # This holds 256 centres of 4,096 numbers, as JSON.
 _KAFKA_DEFAULT_LIMIT = 1_000_000
 _APPEAR_TIMEOUT = 30.0
 
@@ -35,7 +35,7 @@ _CONFIGS: dict[OutputTopic, dict[str, str]] = {
     "dead_letters": {"cleanup.policy": "delete"} | _LARGE,
 }
 MERGE_ROLES: list[OutputTopic] = ["state", "snapshots", "events"]  # under `access.as_merge`
-_ESSENTIAL = ("cleanup.policy", "retention.ms", "retention.bytes")  # the rest is only tuning
+_ESSENTIAL = ("cleanup.policy", "retention.ms", "retention.bytes")  # The rest is only tuning.
 _REFUSED_CONFIG = (KafkaError.POLICY_VIOLATION, KafkaError.INVALID_CONFIG)
 
 
@@ -104,7 +104,7 @@ class Topics:
             if spec.role == "state":
                 raise ShoalError(f"{fault}: as it is, Kafka would delete checkpoints")
             if spec.role not in ("assignments", "dead_letters"):
-                log.warning("%s, or late readers will miss part of the picture", fault)
+                log.warning("%s, or late readers will miss some snapshots or events", fault)
 
     def describe(self, *names: str) -> dict[str, TopicInfo]:
         if not self._connection.has_controller:
@@ -139,7 +139,7 @@ class Topics:
         if not self._settings.topics.manage:
             raise ShoalError(f"topic {spec.name} does not exist and topics.manage is false; {ask}")
         error = self._request(spec, spec.config, only_try)
-        if error and error.code() in _REFUSED_CONFIG:  # hosted clusters limit sizes and segments
+        if error and error.code() in _REFUSED_CONFIG:  # Hosted clusters limit some settings.
             error = self._request(spec, _essential(spec), only_try)
         if error is None:
             if only_try:
@@ -147,7 +147,7 @@ class Topics:
             log.info("Created topic %s", spec.name)
         elif error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
             raise ShoalError(f"missing ACL: CREATE on topic {spec.name}; {ask}")
-        elif error.code() != KafkaError.TOPIC_ALREADY_EXISTS:  # another worker was first
+        elif error.code() != KafkaError.TOPIC_ALREADY_EXISTS:  # Another worker may have made it.
             raise ShoalError(f"cannot create topic {spec.name}: {error.str()}")
         self._await(spec.name, 1)
 

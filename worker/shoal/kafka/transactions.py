@@ -30,8 +30,8 @@ _NO_TRANSACTIONS = (
 )
 _DEFAULTS = {
     "compression.type": "lz4",
-    "linger.ms": 50,  # a commit does not wait for it
-    "partitioner": "murmur2_random",  # as Java's clients
+    "linger.ms": 50,  # A commit does not wait for this.
+    "partitioner": "murmur2_random",  # Java's clients partition in the same way.
     "queue.buffering.max.kbytes": 2 * LARGEST_MESSAGE // 1024,
     "retry.backoff.ms": 20,
 }

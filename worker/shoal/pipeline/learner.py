@@ -136,7 +136,7 @@ class Learner:
         sources = batch.sources[rows - first_row].tolist()
         previous = -1
         for row, source in zip(rows.tolist(), sources, strict=True):
-            if source != previous:  # the rows of a packed record share one
+            if source != previous:  # The rows of a packed record share one example.
                 previous, record = source, records[source]
                 fields = shortened(batch.kept(source), MOST_KEPT_IN_EXAMPLE) if keep else {}
                 example = Example(record.offset(), key_text(record.key()), fields)

@@ -41,7 +41,7 @@ def serve_view(store: SnapshotStore, title: str, host: str, port: int) -> Iterat
             self.send_header("Content-Length", str(len(body)))
             self.send_header("Cache-Control", "no-store")
             self.send_header("X-Content-Type-Options", "nosniff")
-            with suppress(ConnectionError):  # the reader closed the tab
+            with suppress(ConnectionError):  # The reader may have closed the tab.
                 self.end_headers()
                 self.wfile.write(body)
 
