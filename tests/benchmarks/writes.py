@@ -39,7 +39,6 @@ class Case:
         self._centers = self._random.normal(size=(10, int(dimensions)))
         overrides = dict.fromkeys(QUICK) | {
             "http.port": 0,
-            "output.interval": f"{2000 / options.speed:.0f}ms",
             "input.format": "float32" if self._form == "float32" else "json",
             "input.keep": "text" if self._form == "keep" else None,
         }
@@ -86,8 +85,8 @@ def measure(cases, phase, options):
     since = time.time()
     for case in cases:
         case.input_bytes = 0
-    for tick in range(options.seconds * RATE * options.speed):
-        time.sleep(max(0, since + tick / RATE / options.speed - time.time()))
+    for tick in range(options.seconds * RATE):
+        time.sleep(max(0, since + tick / RATE - time.time()))
         for case in cases:
             case.send(1)
     for case in cases:
@@ -101,7 +100,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=CASES, help=f"any of {', '.join(CASES)}")
     parser.add_argument("--seconds", type=int, default=300, help="the length of each phase")
-    parser.add_argument("--speed", type=int, default=1, help="speeds up records and commits alike")
     parser.add_argument("--release", help="an earlier release to measure, such as 0.2.0")
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
