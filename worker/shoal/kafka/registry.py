@@ -9,7 +9,7 @@ from shoal.config import InputSettings, Settings
 from shoal.errors import RegistryUnavailableError, SettingsError
 from shoal.formats.decoders.registered import Schema
 
-# format: (module of confluent_kafka.schema_registry, shoal's extra)
+# Each format has a module in confluent_kafka.schema_registry, and an extra of shoal.
 _SUPPORT = {
     "avro": ("avro", "avro"),
     "protobuf": ("protobuf", "protobuf"),
@@ -35,7 +35,7 @@ def open_registry(settings: Settings) -> "SchemaRegistry | None":
 class SchemaRegistry:
     def __init__(self, settings: InputSettings) -> None:
         module, extra = _SUPPORT[settings.format]
-        try:  # for Protobuf, this also makes the well-known types known
+        try:  # For Protobuf, the import also registers the well-known types.
             import_module(f"confluent_kafka.schema_registry.{module}")
         except ImportError:
             raise SettingsError(
@@ -104,7 +104,7 @@ def _new_client(options: dict[str, str]) -> Any:
 
 @contextmanager
 def _answer(absent: int | None = None) -> Iterator[None]:
-    """Only the registry's own word that a schema is absent counts. All else is an outage."""
+    """A schema is absent only if the registry says so. Any other failure is an outage."""
     from confluent_kafka.schema_registry.error import SchemaRegistryError
 
     try:

@@ -14,7 +14,7 @@ _DEFAULTS = {
     "linger.ms": 20,
     "message.timeout.ms": 30_000,
     "queue.buffering.max.kbytes": 64 << 10,
-    "partitioner": "murmur2_random",  # a key goes where a Java producer would send it
+    "partitioner": "murmur2_random",  # A key goes where a Java producer would send it.
 }
 _PINNED = {"enable.idempotence": True, "delivery.report.only.error": True}
 
@@ -62,7 +62,7 @@ class Sender:
 
     def finish(self) -> int:
         """Wait for every acknowledgement, and return their number."""
-        while self._producer.flush(0.2):  # short waits let Ctrl-C through
+        while self._producer.flush(0.2):  # Short waits let Ctrl-C through.
             pass
         if self._error is not None:
             raise ShoalError(

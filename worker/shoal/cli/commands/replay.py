@@ -91,7 +91,7 @@ def replay(
 
 
 def _check_outputs(inputs: list[Path | None], **outputs: Path | None) -> None:
-    """Before the work, so that none is lost and no input is overwritten."""
+    """This runs before the work, so that none of it is lost and no input is overwritten."""
     taken = [path for path in inputs if path]
     for option, path in outputs.items():
         if path is None:

@@ -41,7 +41,9 @@ def _plain_file(path: Path, encoding: str | None) -> Iterator[Path]:
             opener: Any = gzip.open if path.suffix == ".gz" else open
             source = stack.enter_context(opener(path, "rb"))
         try:
-            "".encode(encoding or "utf-8")  # refuses codecs that are not for text, such as hex
+            "".encode(
+                encoding or "utf-8"
+            )  # This refuses a codec such as hex, which is not for text.
             with copy.open("wb") as target:
                 recoded = codecs.EncodedFile(source, "utf-8", encoding) if encoding else source
                 shutil.copyfileobj(recoded, target)
