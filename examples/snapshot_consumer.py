@@ -32,5 +32,5 @@ with Consumer(config) as consumer, suppress(KeyboardInterrupt):
         snapshot = Snapshot.from_json(record.value())
         print(f"partition {snapshot.partition} after {snapshot.vectors} vectors", flush=True)
         for cluster in snapshot.clusters:
-            center = [round(value, 2) for value in cluster.center or []]
+            center = [value and round(value, 2) for value in cluster.center or []]
             print(f"  cluster {cluster.id}: {cluster.share:.0%} around {center}", flush=True)

@@ -5,8 +5,8 @@ import time
 import numpy as np
 
 from shoal import Clusterer
-from shoal.clustering.merging.merger import Merger, warm_up
-from shoal.clustering.merging.summary import Summary
+from shoal.clustering.merge.merger import Merger, warm_up
+from shoal.clustering.merge.summary import Summary
 
 
 def merge(merger, states):

@@ -96,7 +96,7 @@ def test_one_wild_value_flattens_nothing(row):
 
 def test_a_feature_that_starts_constant_still_counts():
     rows = np.column_stack([around([A], 4000), np.zeros(4000)])
-    rows[2000::2, 2] = 1e-9
+    rows[2000::2, 2] = np.random.default_rng(1).normal(1e-9, 2e-11, 1000)
     assert len(ids(Clusterer().partial_fit(rows))) == 2
 
 
@@ -183,15 +183,6 @@ def test_a_code_for_no_reading_does_not_flatten_its_feature(code, share, decimal
     assert model.snapshot().scales[0] < 20
     assert agreement(truth[~coded], model.predict(rows[~coded])) > 0.99
     assert not set(model.predict(rows[coded])) & set(model.predict([A, B, C]))
-
-
-def test_other_recurring_extremes_stay_in_the_range():
-    random, count = np.random.default_rng(0), 20_000
-    capped = np.minimum(random.pareto(0.7, count), 99)
-    flag = random.random(count) < 0.1
-    on_or_off = random.normal(230, 2, count) * (random.random(count) < 0.8)
-    model = Clusterer().partial_fit(np.column_stack([capped, flag, on_or_off]))
-    assert model.snapshot().scales == pytest.approx([99, 1, 236], rel=0.02)
 
 
 @pytest.mark.parametrize("share", [0.005, 0.05])

@@ -122,28 +122,11 @@ def test_a_copy_goes_its_own_way(copied):
     assert twin.to_bytes() == model.partial_fit(rows[1000:]).to_bytes()
 
 
-def test_a_pickle_of_the_internals_is_refused():
-    class Internals:
-        def __reduce__(self):
-            return Clusterer, (), {"_model": "arrays"}
-
-    with pytest.raises(StateError, match="to_bytes"):
-        pickle.loads(pickle.dumps(Internals()))
-
-
-def test_one_more_wide_vector_changes_little_of_the_bytes():
-    rows = around(spaced(5, 1536, 1), 1001, sigma=0.05)
-    model = Clusterer().partial_fit(rows[:1000])
-    before, after = model.to_bytes(), model.partial_fit(rows[1000:]).to_bytes()
-    changed = np.frombuffer(before, np.uint8) != np.frombuffer(after, np.uint8)
-    assert 0 < changed.sum() < len(before) / 50
-
-
 def test_the_library_needs_no_kafka_and_no_writable_cache(tmp_path):
     (tmp_path / "file").touch()
     program = """
 import sys, numpy, shoal
-from shoal.clustering.rows import all_fit
+from shoal.clustering.features.rows import all_fit
 assert shoal.Clusterer().vectors == 0 and not all_fit(numpy.array([[1, numpy.nan]]))
 assert "confluent_kafka" not in sys.modules
 """

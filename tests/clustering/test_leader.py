@@ -111,8 +111,9 @@ def test_it_agrees_with_a_plain_implementation(dimensions, percentile, guarded):
     for row in rows:
         model.partial_fit([row])
         plain.learn(row)
-        if model._model.status["maintained"][0] == model.vectors:  # when, and the ranges, are given
-            plain.maintain(spans=np.ptp(model._model.bounds[:, :dimensions], axis=0))
+        inside = model._state.model  # The time of a maintenance, and the ranges, are given.
+        if inside.schedule.maintained == model.vectors:
+            plain.maintain(spans=inside.features.each["high"] - inside.features.each["low"])
         assert model.stats().micro_clusters == len(plain.leaders)
 
     listed = sorted((one for one in plain.leaders if one.listed), key=lambda one: -one.weight)

@@ -71,6 +71,7 @@ IN_THE_PIPELINE = {
         ARRAYS,
         lambda r: len(clusters(r)) == 3,
     ),
+    "clustering.features.1": ("ignore", [], ARRAYS, lambda r: clusters(r)[0].center[1] is None),
     "clustering.capacity": ("7", EVERY_CENTROID, ARRAYS, lambda r: len(clusters(r)) == 7),
     "clustering.radius": ("5", LEADER, ARRAYS, lambda r: len(clusters(r)) == 1),
     "clustering.cut_percentile": (
@@ -89,7 +90,6 @@ ELSEWHERE = {
         "kafka",
         "input.topic",
         "input.registry",
-        "clustering.features",
         "output.interval",
         "http.host",
         "http.port",

@@ -65,7 +65,9 @@ def _settings(*overrides):
 
 def _assert_sound(clusters):
     for cluster in clusters:
-        assert all(map(math.isfinite, [*cluster.center, cluster.radius, cluster.weight]))
+        assert all(
+            map(math.isfinite, [*filter(None, cluster.center), cluster.radius, cluster.weight])
+        )
 
 
 def _records(choices, data):

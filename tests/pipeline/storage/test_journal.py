@@ -92,9 +92,9 @@ def test_new_settings_apply_after_the_journal():
 def test_the_merge_sees_the_journal_and_replays_each_entry_once(monkeypatch):
     settings, replayed, learn_batch = settings_with(), [], recovery.learn_batch
 
-    def counting(model, batch, **options):
+    def counting(model, batch, shape, **options):
         replayed.append(len(batch.sources))
-        return learn_batch(model, batch, **options)
+        return learn_batch(model, batch, shape, **options)
 
     monkeypatch.setattr(recovery, "learn_batch", counting)
     run, following, direct = Journalled(settings), MergedView(settings), MergedView(settings)

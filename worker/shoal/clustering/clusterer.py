@@ -1,5 +1,6 @@
-"""The library's face."""
+"""The library's public class."""
 
+import threading
 from datetime import timedelta
 from typing import Any, Self
 
@@ -8,22 +9,28 @@ from numpy.typing import ArrayLike, NDArray
 
 from shoal.clustering import storage
 from shoal.clustering.describe import noise_share, picture
-from shoal.clustering.diagnosis import diagnose
-from shoal.clustering.learning.labelling import label_rows
-from shoal.clustering.learning.placing import Labels
-from shoal.clustering.learning.stream import learn_rows
-from shoal.clustering.model import Model, empty_model
-from shoal.clustering.results import NOISE, Change, Learned, Picture, Stats
-from shoal.clustering.rows import Rows, checked_times
-from shoal.clustering.settings import checked_settings
-from shoal.clustering.upkeep import maintenance
-from shoal.clustering.upkeep.identity import Journal, Memory, apply_changes
-from shoal.clustering.upkeep.leaders import merge_overlapping
-from shoal.clustering.upkeep.plan import Plan, empty_plan
-from shoal.errors import InputError, StateError
+from shoal.clustering.diagnosis import diagnose, feature_uses, unread_columns
+from shoal.clustering.features.frames import Table
+from shoal.clustering.features.layout import Layout
+from shoal.clustering.features.rows import Rows, checked_times
+from shoal.clustering.features.state import apply_settings
+from shoal.clustering.maintenance import maintain
+from shoal.clustering.model import Model, State, make_room, new_model
+from shoal.clustering.online.labelling import label_rows
+from shoal.clustering.online.learning import DUE, FULL, NEWS, learn_rows
+from shoal.clustering.online.placing import Labels
+from shoal.clustering.online.pool import allow_gaps
+from shoal.clustering.online.workspace import workspace_for
+from shoal.clustering.results import NOISE, Change, FeatureUse, Learned, Picture, Stats
+from shoal.clustering.settings import ClusteringSettings, checked_settings
+from shoal.clustering.storage.conversion import counted_texts
+from shoal.clustering.storage.new_settings import check_layout_change, ignore_columns
+from shoal.clustering.tracking.events import EventLog
+from shoal.errors import InputError
 
 _NO_FLOATS = np.empty(0)
 _NO_LABELS = Labels(np.empty(0, np.int64), _NO_FLOATS, _NO_FLOATS)
+_SPARE_TEXTS = 1024  # category values that are held beyond those that the pool has room to count
 
 
 def _labels(count: int) -> Labels:
@@ -38,7 +45,7 @@ class Clusterer:
     """An online clusterer, in scikit-learn's manner. It takes the `clustering` settings.
 
     Its state depends only on the sequence of vectors and times: not on batches, reads or a save
-    and restore on the way. One thread at a time may use it.
+    and restore on the way. Any thread may call any method, and the calls take turns.
 
     >>> import numpy as np
     >>> blobs = np.random.default_rng(0).normal([[0, 0], [10, 10]], 0.5, (500, 2, 2))
@@ -50,153 +57,201 @@ class Clusterer:
     """
 
     def __init__(self, **clustering: Any) -> None:
-        self.settings = checked_settings(clustering)
-        self.dimensions: int | None = None  # set by the first vector
-        self._first_id = 0
-        self._model: Model | None = None
-        self._memories: list[Memory] = []
-        self._plan: Plan | None = None
+        self._state = State(checked_settings(clustering))
+        self._lock = threading.RLock()
+
+    @property
+    def settings(self) -> ClusteringSettings:
+        return self._state.settings
+
+    @property
+    def dimensions(self) -> int | None:
+        """The number of columns, which the first vector sets."""
+        return layout.columns if (layout := self._state.layout) else None
 
     @property
     def vectors(self) -> int:
         """How many it has learned."""
-        return self._model.status["vectors"].item() if self._model else 0
+        return model.clock.vectors if (model := self._state.model) else 0
 
     @property
     def next_id(self) -> int:
-        return self._model.status["next_id"].item() if self._model else self._first_id
+        return model.next_id if (model := self._state.model) else self._state.first_id
 
     def start_ids_at(self, first_id: int) -> None:
         """Keep clear of the ids that an earlier model gave out."""
-        self._first_id = max(first_id, self.next_id)
-        if self._model:
-            self._model.status["next_id"] = self._first_id
+        with self._lock:
+            self._state.first_id = max(int(first_id), self.next_id)
+            if model := self._state.model:
+                model.next_id = self._state.first_id
 
-    def partial_fit(self, X: ArrayLike, *, times: ArrayLike | None = None) -> Self:
-        """Learn rows. `times` are Unix seconds; a masked value is a missing reading."""
-        self._learn(Rows(X, self.dimensions), times, _NO_LABELS, None)
+    def partial_fit(self, X: ArrayLike | Table, *, times: ArrayLike | None = None) -> Self:
+        """Learn rows. `times` are Unix seconds or dates; a masked value is a missing reading."""
+        with self._lock:
+            self._learn(self._checked(X), times, _NO_LABELS, None)
         return self
 
-    def learn(self, X: ArrayLike, *, times: ArrayLike | None = None, label: bool = True) -> Learned:
+    def learn(
+        self, X: ArrayLike | Table, *, times: ArrayLike | None = None, label: bool = True
+    ) -> Learned:
         """As `partial_fit`, and return where each row stood before, and what changed."""
-        rows = Rows(X, self.dimensions)
-        labels = _labels(len(rows.values)) if label else _NO_LABELS
-        learned = Learned(*labels, [])
-        self._learn(rows, times, labels, learned.changes)
+        with self._lock:
+            rows = self._checked(X)
+            labels = _labels(rows.count) if label else _NO_LABELS
+            learned = Learned(*labels, [])
+            self._learn(rows, times, labels, learned.changes)
         return learned
 
-    def predict(self, X: ArrayLike) -> NDArray[np.int64]:
+    def predict(self, X: ArrayLike | Table) -> NDArray[np.int64]:
         """Each row's cluster id, or -1 for noise."""
-        rows = Rows(X, self.dimensions)
-        clusters = np.empty(len(rows.values), np.int64)
-        self._label(rows, Labels(clusters, _NO_FLOATS, _NO_FLOATS))
+        with self._lock:
+            rows = self._checked(X)
+            clusters = np.empty(rows.count, np.int64)
+            self._label(rows, Labels(clusters, _NO_FLOATS, _NO_FLOATS))
         return clusters
 
-    def assign(self, X: ArrayLike) -> Learned:
+    def assign(self, X: ArrayLike | Table) -> Learned:
         """Each row's cluster id, distance and outlier score. Nothing is learned."""
-        rows = Rows(X, self.dimensions)
-        labels = _labels(len(rows.values))
-        self._label(rows, labels)
+        with self._lock:
+            rows = self._checked(X)
+            labels = _labels(rows.count)
+            self._label(rows, labels)
         return Learned(*labels, [])
 
     def settle(self) -> list[Change]:
         """Run the next maintenance now, as at the end of a file."""
-        if not self._model:
-            return []
         changes: list[Change] = []
-        for _ in range(2):  # the first holds back clusters that have only just begun
-            self._maintain(Journal(self._model, changes))
+        with self._lock:
+            if model := self._state.model:
+                for _ in range(2):  # The first holds back clusters that have only just begun.
+                    self._maintain(model, changes)
         return changes
 
     def snapshot(self) -> Picture:
-        return picture(self._model) if self._model else Picture(0, None, 0.0, [])
+        with self._lock:
+            model = self._state.model
+            return picture(self._state, model) if model else Picture(0, None, 0.0, [])
 
     def stats(self) -> Stats:
-        if not (model := self._model):
-            return Stats(0, 0, 0, 0, 0, 0, 0.0, None)
-        counts = model.status[["vectors", "outliers", "missing_readings", "pruned", "used"]].item()
-        clusters = len(set(model.micro["cluster"][:-1].tolist()) - {NOISE})
-        return Stats(*counts, clusters, noise_share(model), diagnose(model, clusters))  # type: ignore[call-arg]
+        with self._lock:
+            model, layout = self._state.model, self._state.layout
+            if not (model and layout):
+                return Stats(0, 0, 0, 0, 0, 0, 0.0, None)
+            pool = model.pool
+            clusters = len(set(pool.micro["cluster"].tolist()) - {NOISE})
+            return Stats(
+                vectors=model.clock.vectors,
+                outliers=model.outliers,
+                missing_readings=model.features.missing_readings,
+                pruned=pool.pruned,
+                micro_clusters=pool.used,
+                clusters=clusters,
+                noise_share=noise_share(pool),
+                diagnosis=diagnose(model, layout, clusters),
+            )
+
+    def features(self) -> list[FeatureUse]:
+        """What each column is taken for, as of the last maintenance."""
+        with self._lock:
+            model, layout = self._state.model, self._state.layout
+            return feature_uses(model, layout) if model and layout else []
 
     def unread_features(self) -> list[int]:
         """The columns that have been missing from every row so far."""
-        lows = self._model.bounds[0, : self.dimensions] if self._model else np.empty(0)
-        return list(np.flatnonzero(lows == np.inf).tolist())
+        with self._lock:
+            return unread_columns(model) if (model := self._state.model) else []
 
     def example_rows(self) -> NDArray[np.int64]:
         """The numbers of all rows learned so far that may yet be shown as examples."""
-        if not self._model:
-            return np.empty(0, np.int64)
-        micro = self._model.micro[:-1]
-        rows: NDArray[np.int64] = micro["examples"].compress(micro["weight"] > 0, axis=0).ravel()
-        return rows[rows >= 0]
+        with self._lock:
+            if not (model := self._state.model):
+                return np.empty(0, np.int64)
+            micro = model.pool.micro
+            rows = micro["examples"].compress(micro["weight"] > 0, axis=0).ravel()
+            return np.asarray(rows[rows >= 0])
 
     def to_bytes(self) -> bytes:
-        return storage.encode(
-            storage.Stored(self.settings, self._first_id, self._model, self._memories)
-        )
+        with self._lock:
+            return storage.encode(self._state)
 
     @classmethod
     def from_bytes(cls, data: bytes, **clustering: Any) -> Self:
         """Restore a model. Settings given here replace the stored ones, where its state allows."""
-        stored = storage.decode(data, clustering)
-        clusterer = cls(**dict(stored.settings))
-        _, clusterer._first_id, clusterer._model, clusterer._memories = stored
-        clusterer.dimensions = stored.model.rules["dimensions"].item() if stored.model else None
+        clusterer = cls()
+        clusterer._state = storage.decode(data, clustering)
         return clusterer
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_bytes, (self.to_bytes(),)
 
-    def __setstate__(self, _: object) -> None:
-        """Compiled code must not get arrays of an unknown layout."""
-        raise StateError("this pickle is from shoal 0.1.0: load it there, and store to_bytes()")
+    def _checked(self, X: ArrayLike | Table) -> Rows:
+        known = self._state.layout
+        rows = Rows(X, self._state.settings, known)
+        if known and rows.layout is not known:  # Its columns are named for the first time.
+            check_layout_change(known, rows.layout)
+        return rows
 
     def _label(self, rows: Rows, labels: Labels) -> None:
-        if not self._model:
+        if not (model := self._state.model):
             labels.clusters.fill(NOISE)
             return
-        for start, piece in rows.pieces():
-            label_rows(self._model, piece, rows.mask is not None, *_from_row(labels, start))
+        for start, piece in rows.pieces({}):
+            label_rows(model, workspace_for(model), piece, rows.gaps, *_from_row(labels, start))
+
+    def _adopt(self, layout: Layout) -> Model:
+        state = self._state
+        if state.model:
+            apply_settings(state.model.features, layout)
+            ignore_columns(state.model, layout.ignored)
+        state.layout = layout
+        state.model = state.model or new_model(state.settings, layout, state.first_id)
+        return state.model
 
     def _learn(
         self, rows: Rows, times: ArrayLike | None, labels: Labels, changes: list[Change] | None
     ) -> None:
-        count, dimensions = rows.values.shape
-        seconds = checked_times(times, count)
-        if count == 0:
+        state, seconds = self._state, checked_times(times, rows.count)
+        if not (rows.count or state.model):
             return
-        if times is None and isinstance(self.settings.horizon, timedelta):
+        if times is None and rows.count and isinstance(state.settings.horizon, timedelta):
             raise InputError("the horizon is a duration, so each row needs a time: pass times=")
-        if not self._model:
-            self._model, self.dimensions = empty_model(self.settings, dimensions), dimensions
-            self._model.status["next_id"] = self._first_id
-        model, gaps, report = self._model, rows.mask is not None, changes is not None
-        for start, piece in rows.pieces():
+        model = (
+            state.model if state.model and rows.layout is state.layout else self._adopt(rows.layout)
+        )
+        if rows.gaps:
+            allow_gaps(model.pool)
+        workspace, report = workspace_for(model), changes is not None
+        for start, piece in rows.pieces(state.category_texts):
             done, own_times = 0, seconds[start:] if start else seconds
             while done < len(piece):
-                done, news, due = learn_rows(
-                    model, piece, own_times, gaps, done, report, *_from_row(labels, start)
-                )
-                if news and report:
-                    Journal(model, changes).note_vector()
-                if due:
-                    self._maintain(Journal(model, changes))
+                done, why = learn_rows(
+                    model, workspace, piece, own_times, rows.gaps, done, report,
+                    *_from_row(labels, start),
+                )  # fmt: skip
+                if why & NEWS:
+                    events = EventLog(state, changes)
+                    events.add_departure(workspace)
+                    if model.rules.lists_all:
+                        events.add_newest(model.pool)
+                if why & FULL:
+                    make_room(model)
+                if why & DUE:
+                    self._maintain(model, changes)
+            if len(texts := state.category_texts) > _SPARE_TEXTS + model.pool.tallies.size:
+                counted = counted_texts(state)
+                texts.clear()
+                texts.update(counted)
 
-    def _maintain(self, journal: Journal) -> None:
-        model = journal.model
-        plan = self._plan = self._plan or empty_plan(model)
-        maintenance.refresh(model)
-        while self.settings.algorithm == "leader" and merge_overlapping(model):
-            journal.note_departure()
-        groups, changes = maintenance.regroup(model, plan)
-        if changes:
-            apply_changes(model, plan, groups, self._memories, journal)
-        maintenance.conclude(model, plan, groups)
+    def _maintain(self, model: Model, changes: list[Change] | None) -> None:
+        state = self._state
+        maintain(model, workspace_for(model), state.expired, EventLog(state, changes))
 
 
 def warm_up() -> None:
     """Compile all compiled code now, or load it from the cache."""
-    rows = np.eye(3)
-    Clusterer(algorithm="leader").partial_fit(rows).predict(rows)
-    Clusterer.from_bytes(Clusterer().partial_fit(rows.astype(np.float32)).to_bytes())
+    rows = np.ma.masked_equal(np.eye(3, dtype=np.float32) + 1, 2)
+    for algorithm in "adaptive", "leader":
+        model = Clusterer(algorithm=algorithm).partial_fit(rows.data).partial_fit(rows)
+        for use in model.settle, model.snapshot, model.stats:
+            use()
+        model.predict(rows)

@@ -10,7 +10,7 @@ NOISE = -1
 OUTLIER_THRESHOLD = 1.0
 
 EventKind = Literal["born", "merged", "split", "expired", "returned"]
-Problem = Literal["all_noise", "one_cluster", "pool_too_small"]
+Problem = Literal["all_noise", "one_cluster", "pool_too_small", "missing_feature"]
 
 
 class Example(Struct, frozen=True):
@@ -26,16 +26,21 @@ class Example(Struct, frozen=True):
 
 
 class Cluster(Struct, frozen=True):
-    """`center` and `radius` (root mean square distance from it) are in the input's units."""
+    """`center` and `radius` (root mean square distance from it) are in the input's units.
+
+    The centre has None for a category, an ignored field, or one that its records have not had.
+    `categories` gives each category field's commonest values and their shares.
+    """
 
     id: int
-    center: list[float] | None  # None only in a truncated snapshot
+    center: list[float | None] | None  # None only in a truncated snapshot
     radius: float
     weight: float
     share: float
     first_seen: float
     last_seen: float
     examples: list[Example]
+    categories: dict[str, dict[str, float]] = {}
 
 
 class Picture(Struct, frozen=True):
@@ -72,6 +77,18 @@ class Learned(NamedTuple):
     distances: NDArray[np.float64]
     scores: NDArray[np.float64]
     changes: list[Change]
+
+
+class FeatureUse(Struct, frozen=True):
+    """What a column is taken for.
+
+    Besides the kinds that a setting can give, it may be `unrelated` (a few levels that say nothing
+    of the other columns), `constant`, or `missing` (not read, or no longer). Those separate no
+    clusters.
+    """
+
+    name: str
+    kind: Literal["number", "log", "category", "ignore", "unrelated", "constant", "missing"]
 
 
 class Diagnosis(Struct, frozen=True):

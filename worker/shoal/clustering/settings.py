@@ -10,6 +10,9 @@ from shoal.errors import SettingsError
 
 MAX_DIMENSIONS = 16_384
 MAX_MAGNITUDE = 1e100  # squares of larger values, summed, could overflow
+# Up to this many dimensions, each micro-cluster keeps a sum of squares for each. In a wider pool
+# they share one row, since a row each would double its size.
+OWN_SQUARES_UP_TO = 128
 
 _UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _MAX_HORIZON = 10**15
@@ -98,9 +101,16 @@ class ClusteringSettings(Section):
     )
 
 
+_latest = [ClusteringSettings()]
+
+
 def checked_settings(values: dict[str, Any]) -> ClusteringSettings:
+    """Models that are made one after another with the same settings share them."""
     try:
-        return ClusteringSettings.model_validate(values)
+        settings, latest = ClusteringSettings.model_validate(values), _latest[0]
+        same = settings == latest and settings.model_fields_set == latest.model_fields_set
+        _latest[0] = settings = latest if same else settings
+        return settings
     except ValidationError as error:
         first = error.errors()[0]
         unknown = first["type"] == "extra_forbidden"

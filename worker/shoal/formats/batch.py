@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from shoal.clustering.rows import all_fit
+from shoal.clustering.features.rows import all_fit
 from shoal.clustering.settings import MAX_MAGNITUDE
 from shoal.config import InputSettings
 from shoal.formats.records import BadRecordError

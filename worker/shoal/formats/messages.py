@@ -53,7 +53,7 @@ class Event(Message, frozen=True, kw_only=True):
     partition: int | None
     offset: int | None
     timestamp: float | None
-    center: list[float] | None
+    center: list[float | None] | None
     radius: float
     weight: float
     share: float
@@ -106,7 +106,7 @@ class Member(msgspec.Struct, frozen=True):
     id: int
 
 
-class MergedCluster(Cluster, frozen=True):
+class MergedCluster(Cluster, frozen=True, kw_only=True):
     members: list[Member]
 
 

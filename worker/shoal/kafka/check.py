@@ -17,6 +17,7 @@ from shoal.kafka.topics import MERGE_ROLES, Spec, Topics, specs, worker_roles
 from shoal.kafka.transactions import Transactions
 from shoal.kafka.versions import refuse_newer
 from shoal.pipeline import Pipeline
+from shoal.pipeline.learner import feature_report
 from shoal.pipeline.merging import MergedView
 from shoal.pipeline.storage.recovery import Recovered
 
@@ -154,7 +155,8 @@ def _verdict(pipeline: Pipeline, counts: Counter[str]) -> str:
         text += f", and dead letters ({reasons}). At offset {first.record.offset()}: {first.detail}"
         if not (pipeline.has_learned or pipeline.held_back):
             raise InputError(text)
-    remarks = inference.remarks if inference else []
+    remarks = feature_report(pipeline.model, pipeline.shape)
+    remarks += inference.remarks if inference else []
     if skipped:
         remarks.append(f"input.where skips {skipped} records")
     if pipeline.held_back:

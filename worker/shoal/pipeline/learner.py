@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal import Clusterer
+from shoal.clustering.features.frames import Table
 from shoal.clustering.results import NOISE, Change, Cluster, EventKind, Example, Learned
 from shoal.config import Settings
 from shoal.formats.batch import Batch
 from shoal.formats.messages import Assignment, Event, Snapshot
 from shoal.formats.records import Records
-from shoal.formats.shape import Shape
+from shoal.formats.shape import Shape, listed
 from shoal.pipeline.examples import (
     MOST_KEPT_IN_ASSIGNMENT,
     MOST_KEPT_IN_EXAMPLE,
@@ -23,6 +24,15 @@ from shoal.pipeline.examples import (
 from shoal.pipeline.outputs import Outputs
 
 _SPARE_EXAMPLES = 1024
+_TAKEN_FOR = {
+    "number": "taken for numbers",
+    "log": "compared by ratio (log)",
+    "category": "taken for categories",
+    "ignore": "ignored",
+    "unrelated": "not counted, as their few levels go with no other field",
+    "constant": "constant so far",
+    "missing": "without readings",
+}
 
 
 def new_model(settings: Settings, first_id: int = 0) -> Clusterer:
@@ -31,9 +41,22 @@ def new_model(settings: Settings, first_id: int = 0) -> Clusterer:
     return model
 
 
-def learn_batch(model: Clusterer, batch: Batch, *, label: bool) -> Learned:
+def as_table(batch: Batch, shape: Shape | None) -> Table:
+    return Table(batch.vectors, shape.fields or None if shape else None, batch.categories)
+
+
+def learn_batch(model: Clusterer, batch: Batch, shape: Shape | None, *, label: bool) -> Learned:
     """The one way that a batch reaches a model, so that replaying a journal repeats it exactly."""
-    return model.learn(batch.vectors, times=batch.times, label=label)
+    return model.learn(as_table(batch, shape), times=batch.times, label=label)
+
+
+def feature_report(model: Clusterer, shape: Shape | None) -> list[str]:
+    """What each field is taken for, as a line for each kind. Plain columns of an array get none."""
+    names: dict[str, list[str]] = {}
+    for use in model.features():
+        if use.kind != "number" or (shape and shape.fields):
+            names.setdefault(use.kind, []).append(use.name)
+    return [f"{_TAKEN_FOR[kind]}: {listed(names[kind])}" for kind in _TAKEN_FOR if kind in names]
 
 
 class Learner:
@@ -55,11 +78,11 @@ class Learner:
         self._topic = settings.input.topic or ""
         self._last_offset: int | None = None
 
-    def learn(self, batch: Batch, records: Records, outputs: Outputs) -> list[Change]:
+    def learn(self, batch: Batch, shape: Shape, records: Records, outputs: Outputs) -> list[Change]:
         if not len(batch.sources):
             return []
         first_row, label = self.model.vectors, self._settings.output.assignments
-        learned = learn_batch(self.model, batch, label=label)
+        learned = learn_batch(self.model, batch, shape, label=label)
         outputs.vectors += len(batch.sources)
 
         held = self.model.example_rows()

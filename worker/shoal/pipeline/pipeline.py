@@ -19,12 +19,13 @@ from shoal import Clusterer
 from shoal.clustering.results import Stats
 from shoal.config import Settings
 from shoal.errors import StateError
+from shoal.formats.batch import Batch
 from shoal.formats.decoders import Registry, decoder_for
 from shoal.formats.inference import Inference
 from shoal.formats.messages import Assignment, Event, Snapshot
 from shoal.formats.records import BadRecordError, Record, StoredRecord
 from shoal.formats.shape import Shape, configured_shape
-from shoal.pipeline.learner import Learner, new_model
+from shoal.pipeline.learner import Learner, learn_batch, new_model
 from shoal.pipeline.misfit import MisfitDetector
 from shoal.pipeline.outputs import DeadLetter, Outputs
 from shoal.pipeline.sample import Sample
@@ -105,6 +106,9 @@ class Pipeline:
             raise StateError(conflict)
         if progress.shape and not conflict:
             pipeline.shape, pipeline._sample = progress.shape, progress.sample
+            # A model without names takes them now, so a setting that it cannot follow stops here.
+            no_rows = Batch(np.empty((0, progress.shape.dimensions)), np.empty(0, np.intp))
+            learn_batch(model, no_rows, progress.shape, label=False)
         elif progress.sample and progress.sample.records:
             pipeline._sample = progress.sample
         is_same = model is stored.model and pipeline._progress() == progress
@@ -291,7 +295,7 @@ class Pipeline:
         outputs.skipped += batch.skipped
         self._misfit.observe(batch, values, shape)
         before = self.model.vectors
-        changes = self._learner.learn(batch, records, outputs)
+        changes = self._learner.learn(batch, shape, records, outputs)
         if self.journal and not self.journal.add(batch, changes):
             self.journal = None
         if before < _FIELDS_DUE <= self.model.vectors and (unread := self.unread_fields):

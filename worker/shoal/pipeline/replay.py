@@ -9,7 +9,7 @@ from shoal.formats.batch import Batch
 from shoal.formats.messages import Event, Snapshot
 from shoal.formats.records import Records
 from shoal.formats.shape import Shape
-from shoal.pipeline.learner import Learner, new_model
+from shoal.pipeline.learner import Learner, as_table, feature_report, new_model
 from shoal.pipeline.outputs import Outputs
 
 
@@ -47,7 +47,7 @@ class Replay:
                 yield self.snapshot()
             step = self._every - model.vectors % self._every if self._every else count
             part, outputs = batch.select(slice(start, start + step)), Outputs()
-            self._learner.learn(part, rows, outputs)
+            self._learner.learn(part, self._shape, rows, outputs)
             self._next_offset = rows[int(part.sources[-1])].offset() + 1
             start += step
             yield outputs
@@ -60,11 +60,14 @@ class Replay:
         """Assignments by the model as it stands."""
         if not len(batch.sources):
             return []
-        labels = self._learner.model.assign(batch.vectors)
+        labels = self._learner.model.assign(as_table(batch, self._shape))
         return [message for _, message in self._learner.assignments(batch, rows, labels)]
 
     def snapshot(self) -> Snapshot:
         return self._learner.snapshot(self._shape, self._next_offset)
+
+    def features(self) -> list[str]:
+        return feature_report(self._learner.model, self._shape)
 
     def advice(self) -> str | None:
         diagnosis = self._learner.model.stats().diagnosis

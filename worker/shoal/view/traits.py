@@ -37,6 +37,7 @@ class Centers:
 
     ids: list[int]
     values: NDArray[np.float64]
+    known: NDArray[np.bool_]
     weights: NDArray[np.float64]
     scales: NDArray[np.float64]
     features: list[str] | None
@@ -45,11 +46,15 @@ class Centers:
     def of(cls, snapshot: Snapshot | Merged) -> "Centers":
         placed = [cluster for cluster in snapshot.clusters if cluster.center]
         width = snapshot.dimensions or 0
-        values = np.array([cluster.center for cluster in placed]).reshape(len(placed), width)
+        values = np.array([cluster.center for cluster in placed], float).reshape(len(placed), width)
+        known = ~np.isnan(values)
+        # What a centre lacks is put at the others' mean, where it sets the cluster apart from none.
+        means = np.nansum(values, axis=0) / np.maximum(known.sum(axis=0), 1)
         scales = np.array(snapshot.scales or [1.0] * width)
         return cls(
             ids=[cluster.id for cluster in placed],
-            values=values,
+            values=np.where(known, values, means),
+            known=known,
             weights=np.array([cluster.weight for cluster in placed]),
             scales=np.where(scales > 0, scales, 1.0),
             features=snapshot.features,
@@ -62,23 +67,30 @@ class Centers:
         """Each cluster's most distinctive features. A single cluster gets its first features."""
         if len(self.ids) < 2:
             return {
-                id_: [Trait(self.name(i), number(v), None, 0) for i, v in enumerate(row[:most])]
-                for id_, row in zip(self.ids, self.values, strict=True)
+                id_: [
+                    Trait(self.name(i), number(row[i]), None, 0) for i in known.nonzero()[0][:most]
+                ]
+                for id_, row, known in zip(self.ids, self.values, self.known, strict=True)
             }
         offsets = self.values - np.average(self.values, axis=0, weights=self.weights)
         total = self.weights.sum()
         # Leaving a cluster out moves the mean away from it, in proportion to its weight.
         gaps = offsets * (total / np.maximum(total - self.weights, total * 1e-12))[:, None]
         return {
-            id_: self._strongest_traits(row, gap, most)
-            for id_, row, gap in zip(self.ids, self.values, gaps, strict=True)
+            id_: self._strongest_traits(row, gap, known, most)
+            for id_, row, gap, known in zip(self.ids, self.values, gaps, self.known, strict=True)
         }
 
     def _strongest_traits(
-        self, center: NDArray[np.float64], gap: NDArray[np.float64], most: int
+        self,
+        center: NDArray[np.float64],
+        gap: NDArray[np.float64],
+        known: NDArray[np.bool_],
+        most: int,
     ) -> list[Trait]:
         contrasts = gap / self.scales
         others = center - gap
+        order = np.argsort(-np.abs(contrasts), kind="stable")
         return [
             Trait(
                 name=self.name(i),
@@ -86,5 +98,5 @@ class Centers:
                 others=number(others[i], beside=center[i]),
                 contrast=float(contrasts[i]),
             )
-            for i in np.argsort(-np.abs(contrasts), kind="stable")[:most].tolist()
+            for i in order[known[order]][:most].tolist()
         ]

@@ -84,6 +84,8 @@ def replay(
         write_report(report, store, title)
     most = _MOST_TABLE_ROWS if len(last.clusters) > _MOST_TABLE_ROWS else None
     reading.console.print(cluster_table(last, most=most))
+    if features := run.features():
+        reading.say(*features)
     if advice := run.advice():
         reading.say(advice)
     reading.sum_up()

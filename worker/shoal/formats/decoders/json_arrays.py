@@ -12,7 +12,7 @@ import numpy as np
 import simdjson
 from numpy.typing import NDArray
 
-from shoal.clustering.rows import all_fit
+from shoal.clustering.features.rows import all_fit
 from shoal.formats.decoders.json_typed import DOUBTS, MOST_JOINED
 from shoal.formats.decoders.registered import HEADER_BYTES
 from shoal.formats.json_text import is_plain

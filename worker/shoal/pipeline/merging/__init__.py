@@ -1,7 +1,7 @@
 """From the states of all partitions to one view of the whole topic, with no I/O."""
 
 from shoal import clustering
-from shoal.clustering.merging import merger
+from shoal.clustering.merge import merger
 from shoal.pipeline.merging.merged_view import MergedView
 from shoal.pipeline.merging.partitions import PartitionStatus
 

@@ -6,7 +6,8 @@ from typing import Self
 
 from msgspec.structs import asdict, replace
 
-from shoal.clustering.merging.merger import MOST_PARTS, Merger
+from shoal.clustering.merge.merger import Merger
+from shoal.clustering.merge.pooling import MOST_PARTS
 from shoal.clustering.results import Change, Cluster, Example
 from shoal.config import Settings
 from shoal.formats.messages import Event, Member, Merged, MergedCluster

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from shoal.clustering.merging.summary import Summary
-from shoal.clustering.model import IDLE_AGE
+from shoal.clustering.merge.summary import Summary
+from shoal.clustering.online.pool import IDLE_AGE
 from shoal.clustering.results import Example
 from shoal.errors import StateError
 from shoal.formats.shape import Shape
@@ -60,7 +60,7 @@ def _summarize(
     summary = Summary.from_bytes(model)
     if summary is None:
         return None
-    if not progress.shape or progress.shape.dimensions != len(summary.stretch):
+    if not progress.shape or progress.shape.dimensions != summary.dimensions:
         raise StateError("the state is corrupt: its shape does not fit its model")
     return PartitionModel(summary, progress.shape, examples, progress.time)
 

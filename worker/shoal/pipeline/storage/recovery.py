@@ -40,7 +40,8 @@ class Recovered:
                 self.examples.update(decode_examples(entry.examples))
             replayed = []
             for batch in batches_of(entries, self.dimensions):
-                replayed += announcements(learn_batch(self.model, batch, label=False).changes)
+                learned = learn_batch(self.model, batch, self.progress.shape, label=False)
+                replayed += announcements(learned.changes)
         self.is_exact &= replayed == [each for entry in entries for each in entry.announcements]
         if self.model.vectors and self.model.dimensions != self.dimensions:
             raise StateError("the state is corrupt: its shape does not fit its model")
@@ -98,7 +99,8 @@ def _labels(
     for batch in batches_of(entries, recovered.dimensions):
         numbers = first_row + batch.sources
         if (wanted := np.isin(numbers, rows)).any():
-            clusters = learn_batch(model, batch.select(wanted), label=True).clusters
+            chosen, shape = batch.select(wanted), recovered.progress.shape
+            clusters = learn_batch(model, chosen, shape, label=True).clusters
             yield from zip(numbers[wanted].tolist(), clusters.tolist(), strict=True)
         first_row += len(numbers)
 

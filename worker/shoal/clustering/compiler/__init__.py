@@ -1,0 +1,1 @@
+"""How the core uses numba. Nothing here knows of clusters."""

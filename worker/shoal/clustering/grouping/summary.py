@@ -1,0 +1,59 @@
+"""What a grouping is given, and what it returns."""
+
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from shoal.clustering.arrays import FloatRows, Floats, IntegerRows, Integers, SingleRows
+from shoal.clustering.compiler.structs import struct
+
+TO_STAY = 0.6  # A cluster that exists needs only this share of what it took to be born.
+
+
+@struct
+class Summary:
+    """The first `count` rows describe the pool's slots. A free one has no weight."""
+
+    count: int = 0
+    capacity: Final[int]
+    dimensions: int = 0  # that vectors are compared on
+    support: float = 0.0  # the least weight of a cluster
+    weight: float = 0.0  # of all slots
+    discarded: float = 0.0  # the weight that was dropped as noise
+    radius: float = 0.0  # of a leader, or 0
+    lists_all: bool = False
+
+    points: SingleRows
+    weights: Floats
+    scatters: Floats
+    inverse_effective_counts: Floats
+    missed: Floats  # how many vectors its weight has promised since its last one
+    previous: Integers  # its group in the last grouping, numbered from 0, or NOISE
+    neighbours: IntegerRows  # its nearest slots in order, or itself where there are too few
+    # For `density`, the mean square distance between their vectors and its own. For `leaders`, the
+    # squared distance between the means.
+    gaps: FloatRows
+    spans: Floats  # each feature's range in coordinates, or 0 if it has none
+
+
+class Grouping(NamedTuple):
+    """For each slot. A group goes by the number of one of its slots."""
+
+    groups: Integers  # or NOISE
+    extents: Floats  # how far from the slot its group's vectors lie, or infinite if that is unknown
+    borders: Floats  # how far from it the noise begins
+
+
+def new_summary(points: SingleRows, capacity: int, neighbours: int) -> Summary:
+    return Summary(
+        capacity=capacity,
+        points=points,
+        weights=np.zeros(capacity),
+        scatters=np.zeros(capacity),
+        inverse_effective_counts=np.zeros(capacity),
+        missed=np.zeros(capacity),
+        previous=np.zeros(capacity, np.int64),
+        neighbours=np.zeros((capacity, neighbours), np.int64),
+        gaps=np.zeros((capacity, neighbours)),
+        spans=np.zeros(points.shape[1]),
+    )

@@ -1,1 +1,0 @@
-"""What happens for each vector. `stream` is the loop that calls the rest."""

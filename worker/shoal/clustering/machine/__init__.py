@@ -1,1 +1,0 @@
-"""What compiled code is made of. Nothing here knows of clusters."""

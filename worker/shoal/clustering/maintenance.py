@@ -1,0 +1,66 @@
+"""The periodic work: fit the scale, group the pool, and carry the clusters' ids over."""
+
+import numpy as np
+
+from shoal.clustering.features.inference import infer
+from shoal.clustering.features.scale import choose_metric, fit_scale, inference_is_due
+from shoal.clustering.features.state import COSINE
+from shoal.clustering.grouping.density import group_by_density
+from shoal.clustering.grouping.leaders import group_leaders
+from shoal.clustering.model import Expired, Model
+from shoal.clustering.online import refresh
+from shoal.clustering.online.gaps import renew_stand_ins
+from shoal.clustering.online.pool import allow_blocks
+from shoal.clustering.online.summarise import summarise
+from shoal.clustering.online.workspace import Workspace
+from shoal.clustering.outliers.limits import set_limits
+from shoal.clustering.rules import ADAPTIVE, AGGLOMERATIVE, LEADER
+from shoal.clustering.tracking.events import EventLog
+from shoal.clustering.tracking.identity import apply_changes
+from shoal.clustering.tracking.lineage import adopt, trace
+from shoal.clustering.tracking.pruning import prune
+from shoal.clustering.tracking.schedule import schedule_next
+
+GROUPINGS = {ADAPTIVE: group_by_density, LEADER: group_leaders, AGGLOMERATIVE: group_leaders}
+
+
+def maintain(model: Model, workspace: Workspace, expired: list[Expired], events: EventLog) -> None:
+    refresh.age_pool(model, workspace)
+    refit_scale(model)
+    refresh.follow_scale(model, workspace)
+    regroup(model, workspace, expired, events)
+
+
+def refit_scale(model: Model) -> None:
+    features, clock = model.features, model.clock
+    choose_metric(features, clock.vectors)
+    if features.metric == COSINE and features.sampled:
+        features.sample, features.sampled, features.fresh = features.sample[:0].copy(), 0, 0
+    if inference_is_due(features, clock.vectors):
+        infer(features, model.rules)
+    elapsed = clock.age - model.schedule.maintained_age
+    fit_scale(features, model.rules, clock.vectors, model.pool.has_gaps, elapsed)
+
+
+def regroup(model: Model, workspace: Workspace, expired: list[Expired], events: EventLog) -> None:
+    rules, pool, clock, changes = model.rules, model.pool, model.clock, 0
+    if pool.has_gaps:
+        renew_stand_ins(model.features, pool, workspace.index, np.empty(pool.dimensions))
+    refresh.reindex(model, workspace)
+    if pool.in_blocks:
+        allow_blocks(pool)
+    while rules.has_radius and refresh.merge_overlapping(model, workspace):
+        events.add_departure(workspace)
+    if pool.used:
+        summary = summarise(model, workspace)
+        groups, extents, borders = GROUPINGS[rules.algorithm](summary)
+        prune(pool, rules, clock, model.schedule.maintained, groups)
+        lineage = trace(pool.micro, summary.previous, groups)
+        if changes := lineage.changes:
+            apply_changes(model, expired, summary.previous[: pool.top], groups, lineage, events)
+        adopt(pool, groups, lineage.ids)
+        set_limits(
+            pool.micro, groups, summary.weights, extents, borders, rules.radius, clock.vectors
+        )
+        refresh.renew_costs(model, workspace, summary.neighbours)
+    schedule_next(model.schedule, clock, pool.capacity, pool.weight, changes == 0)

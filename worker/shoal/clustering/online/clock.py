@@ -1,0 +1,76 @@
+"""The stream's own clock, which turns vectors and their timestamps into age, in horizons.
+
+A step ahead of up to `TOLERANCE` horizons is believed at once, and a longer one when all recent
+timestamps agree. Late records move nothing, until a horizon's worth of them in a row shows that the
+clock itself is wrong. So wild timestamps neither erase the model nor freeze its decay.
+"""
+
+import math
+
+import numpy as np
+
+from shoal.clustering.arrays import Floats
+from shoal.clustering.compiler.jit import helper, inlined
+from shoal.clustering.compiler.structs import struct
+
+TOLERANCE = 0.25
+LONGEST_STEP = 30.0  # horizons; nothing outlives it, and the gain cannot overflow
+STAMPS = 8  # recent timestamps that must agree on a jump
+
+
+@struct
+class Clock:
+    """Weights are inflated instead of decayed: a new vector weighs `gain`, which grows with age."""
+
+    vectors: int = 0
+    age: float = 0.0
+    gain: float = 1.0
+    time: float = 0.0  # of the latest vector, as given
+    trusted_time: float = -math.inf  # the time that decay follows
+    abandoned_time: float = -math.inf  # what that was before it was last set back
+    patience: float = 0.0  # how many more late records in a row it takes to set it back
+    stamps: Floats
+    stamped: int = 0
+
+
+def new_clock() -> Clock:
+    return Clock(stamps=np.zeros(STAMPS))
+
+
+@helper
+def _seconds_passed(clock: Clock, time: float, tolerance: float, weight: float) -> float:
+    clock.stamps[clock.stamped % STAMPS] = time
+    clock.stamped += 1
+    before = clock.trusted_time
+    earliest = latest = time
+    if abs(time - before) > tolerance:
+        for k in range(STAMPS):
+            earliest, latest = min(earliest, clock.stamps[k]), max(latest, clock.stamps[k])
+    if time >= before - tolerance:
+        clock.patience = max(weight, STAMPS)
+    else:
+        clock.patience -= 1
+
+    if clock.stamped == 1:
+        clock.trusted_time = before = time
+    elif clock.patience <= 0:
+        clock.abandoned_time = before
+        clock.trusted_time = before = latest
+    elif earliest > before and (time <= before + tolerance or clock.stamped >= STAMPS):
+        clock.trusted_time = earliest
+        # Coming back from a spell of old timestamps passes no time a second time.
+        if time > before + tolerance and before < clock.abandoned_time <= earliest + tolerance:
+            before = min(clock.abandoned_time, earliest)
+    return clock.trusted_time - before
+
+
+@inlined
+def follow_time(clock: Clock, time: float, horizon_seconds: float, weight: float) -> None:
+    """Take a vector's timestamp, or NaN. `weight` is about the number of vectors in a horizon."""
+    if not math.isnan(time):
+        clock.time = time
+        if horizon_seconds < math.inf and time != clock.trusted_time:
+            seconds = _seconds_passed(clock, time, TOLERANCE * horizon_seconds, weight)
+            passed = min(seconds / horizon_seconds, LONGEST_STEP)
+            clock.age += passed
+            clock.gain *= math.exp(passed)

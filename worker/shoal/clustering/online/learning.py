@@ -1,0 +1,213 @@
+"""The loop for each vector: read it, place it, learn it, and stop when Python has work to do."""
+
+import math
+
+import numpy as np
+
+from shoal.clustering.arrays import LANES, FloatRows, Floats, Integers
+from shoal.clustering.compiler.jit import helper, inlined, kernel
+from shoal.clustering.features.scale import unflatten
+from shoal.clustering.features.state import COSINE
+from shoal.clustering.model import Model, needs_room
+from shoal.clustering.online.admission import admit
+from shoal.clustering.online.clock import follow_time
+from shoal.clustering.online.gaps import complete, count_readings
+from shoal.clustering.online.intake import (
+    FARTHEST,
+    dither,
+    fetch_ahead,
+    fingerprint,
+    observe,
+    read_vector,
+    take_sample,
+    to_coordinates,
+)
+from shoal.clustering.online.placing import (
+    ALONE,
+    UNPLACED,
+    Labels,
+    Placing,
+    find,
+    find_alone,
+    label,
+    place,
+)
+from shoal.clustering.online.search.blocks import ANY, rank
+from shoal.clustering.online.search.forecasts import forecast, forecasts_pay, proven_nearest
+from shoal.clustering.online.search.index import NARROW, distance_to
+from shoal.clustering.online.simd.lanes import load, same_bits, splat
+from shoal.clustering.online.updates import copy_row, tally
+from shoal.clustering.online.workspace import Workspace
+from shoal.clustering.outliers.scores import is_outlier
+from shoal.clustering.results import NOISE
+from shoal.clustering.tracking.schedule import count_surprise, is_due
+
+# Why the loop has stopped, as bits.
+NEWS, DUE, FULL = 1, 2, 4
+
+
+@inlined
+def _stage_rows(model: Model, workspace: Workspace, rows: FloatRows, row: int, lane: int) -> None:
+    """Search for this row and those that follow it in its block."""
+    scale, block = model.features.scale, workspace.block
+    for k in range(min(LANES - lane, len(rows) - row)):
+        fetch_ahead(rows, row + k)
+        read_vector(model.features, rows, row + k, workspace.vector)
+        dither(scale, workspace.vector, model.clock.vectors + k)
+        to_coordinates(scale, workspace.vector, 0, block.queries, lane + k)
+    if model.pool.in_blocks:
+        rank(workspace.index, block)
+    else:
+        forecast(workspace.index, block)
+    block.staged = True
+
+
+@inlined
+def _find_leader(model: Model, workspace: Workspace, lane: int) -> tuple[int, float]:
+    index, slot, square = workspace.index, -1, math.inf
+    if lane != ALONE:
+        slot, square = proven_nearest(index, workspace.block, lane)
+    if slot < 0:
+        slot, square = find_alone(model, workspace, ANY)
+        if slot >= 0 and index.width <= NARROW:  # The tiles add up in another order.
+            square = distance_to(index, slot, index.query, 0)
+    return slot, square
+
+
+@helper
+def _tally_categories(model: Model, rows: FloatRows, row: int, slot: int) -> None:
+    for category in range(len(model.features.categories)):
+        code = rows[row, model.features.categories[category]]
+        if not math.isnan(code):
+            tally(model.pool, slot, category, code, model.clock.gain)
+
+
+@inlined
+def _learn_row(
+    model: Model, workspace: Workspace, rows: FloatRows, row: int, gaps: bool
+) -> Placing:
+    features, pool, clock, vector = model.features, model.pool, model.clock, workspace.vector
+    own_lane = clock.vectors & (LANES - 1)
+    lane = own_lane if workspace.block.staged else ALONE
+    read_vector(features, rows, row, vector)
+    observe(features, vector)
+    hashed = fingerprint(workspace.words, pool.width) if model.rules.summarises else np.float32(0)
+    dither(features.scale, vector, clock.vectors)
+    if gaps or pool.has_gaps:
+        missing = complete(features, pool, workspace.index, vector, workspace.read, clock.gain)
+        if missing or pool.has_gaps:
+            count_readings(features, pool, workspace.read, clock.vectors)
+        if missing < 0:
+            pool.discarded += clock.gain
+            return UNPLACED
+        lane = ALONE if missing else lane
+
+    if model.rules.has_radius:
+        (slot, square), lane = _find_leader(model, workspace, lane), ALONE
+    else:
+        slot, square = find(model, workspace, lane, ANY)
+    placing = place(model, workspace, lane, slot, square)
+    model.outliers += is_outlier(placing.host_square, placing.limit)
+    if placing.cluster == NOISE:
+        count_surprise(model.schedule, clock.vectors)
+    if square >= 0.5 * FARTHEST**2 and unflatten(features, vector):
+        workspace.block.staged, features.next_sampled = False, 0
+        slot, square = find_alone(model, workspace, ANY)
+
+    known = load(pool.hashes, max(slot, 0) * LANES)
+    repeat = model.rules.summarises and slot >= 0 and same_bits(known, splat(hashed)) != 0
+    home = admit(model, workspace, slot, square, placing.member, repeat)
+    if not repeat or pool.micro[home].distinct_weight == 0:
+        pool.micro[home].distinct_weight += clock.gain
+        pool.hashes[home, own_lane] = hashed
+        if clock.vectors >= features.next_sampled and features.metric != COSINE:
+            take_sample(features, rows, row, clock.vectors, pool.weight)
+    if len(features.categories):
+        _tally_categories(model, rows, row, home)
+    return placing
+
+
+@inlined
+def _end_block(model: Model, workspace: Workspace) -> None:
+    pool, points = model.pool, workspace.index.points
+    workspace.block.staged = False
+    for lane in range(LANES if pool.in_blocks else 0):
+        slot, pool.lagging[lane] = pool.lagging[lane], -1
+        if slot >= 0:
+            to_coordinates(model.features.scale, pool.means, slot, points, slot)
+
+
+@inlined
+def _reasons_to_stop(model: Model, workspace: Workspace, report: bool) -> int:
+    """There is news if the last vector made a cluster, or made one depart."""
+    news = report and (workspace.departed.used > 0 or model.rules.lists_all)
+    return NEWS * news + DUE * is_due(model.schedule, model.clock)
+
+
+@inlined
+def _learn_rows(
+    model: Model,
+    workspace: Workspace,
+    rows: FloatRows,
+    times: Floats,
+    gaps: bool,
+    start: int,
+    labels: Labels,
+    report: bool,
+) -> tuple[int, int]:
+    rules, pool, clock, block = model.rules, model.pool, model.clock, workspace.block
+    aging, growth = 1 / rules.horizon_vectors, math.exp(1 / rules.horizon_vectors)
+    staging = pool.in_blocks or (
+        rules.has_radius and forecasts_pay(workspace.index, model.schedule.surprise_rate)
+    )
+    block.staged = False
+    for row in range(start, len(rows)):
+        if needs_room(model):
+            return row, FULL
+        lane = clock.vectors & (LANES - 1)
+        if not staging:
+            fetch_ahead(rows, row)
+        elif not block.staged:
+            _stage_rows(model, workspace, rows, row, lane)
+        clock.age += aging
+        clock.gain *= growth
+        time = times[row] if len(times) else np.float64(clock.vectors)
+        follow_time(clock, time, rules.horizon_seconds, pool.weight)
+        workspace.departed.used = 0
+        placing = _learn_row(model, workspace, rows, row, gaps)
+        if len(labels.clusters):
+            label(labels, row, placing)
+        clock.vectors += 1
+        if lane == LANES - 1:
+            _end_block(model, workspace)
+        why = _reasons_to_stop(model, workspace, report)
+        if why:
+            return row + 1, why
+    return len(rows), 0
+
+
+@kernel
+def learn_rows(
+    model: Model,
+    workspace: Workspace,
+    rows: FloatRows,
+    times: Floats,
+    gaps: bool,
+    start: int,
+    report: bool,
+    clusters: Integers,
+    distances: Floats,
+    scores: Floats,
+) -> tuple[int, int]:
+    """Learn rows from `start`. Return where it stopped, and why. Only `report` stops for news."""
+    labels = Labels(clusters, distances, scores)  # From Python, a named tuple is slow to pass.
+    pool, index = model.pool, workspace.index
+    # The branches are alike, but in the first the compiler knows the width and drops the loops.
+    if pool.width == LANES and index.width == LANES and model.features.scale.width == LANES:
+        stop = _learn_rows(model, workspace, rows, times, gaps, start, labels, report)
+    else:
+        stop = _learn_rows(model, workspace, rows, times, gaps, start, labels, report)
+    for lane in range(LANES):
+        if pool.lagging[lane] >= 0:
+            copy_row(index.points, pool.lagging[lane], pool.lagging_points, lane, pool.width)
+    return stop

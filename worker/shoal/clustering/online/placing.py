@@ -1,0 +1,82 @@
+"""Where a vector stands: its nearest micro-cluster, its cluster, and how far out it lies."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from shoal.clustering.arrays import Floats, Integers
+from shoal.clustering.compiler.jit import helper, inlined
+from shoal.clustering.model import Model
+from shoal.clustering.online.intake import to_coordinates
+from shoal.clustering.online.search.blocks import ANY, MEMBERS, ranked
+from shoal.clustering.online.search.index import distance_to
+from shoal.clustering.online.search.single import nearest
+from shoal.clustering.online.workspace import Workspace
+from shoal.clustering.outliers.scores import outlier_score
+from shoal.clustering.results import NOISE
+
+ALONE = -1  # In place of a lane, this means that the vector is searched for on its own.
+
+
+class Labels(NamedTuple):
+    """Where the loops write each row's result. Empty arrays ask for none."""
+
+    clusters: Integers
+    distances: Floats
+    scores: Floats
+
+
+class Placing(NamedTuple):
+    member: bool  # whether the vector is in the cluster of its nearest micro-cluster
+    cluster: int
+    host_square: float  # the squared distance to the nearest micro-cluster that is in a cluster
+    limit: float  # of that one
+
+
+UNPLACED = Placing(False, NOISE, 0.0, math.inf)
+
+
+@helper
+def find_alone(model: Model, workspace: Workspace, among: int) -> tuple[int, float]:
+    """The slot nearest to the workspace's vector, and the squared distance."""
+    index = workspace.index
+    to_coordinates(model.features.scale, workspace.vector, 0, index.query, 0)
+    return nearest(index, index.outside if among == MEMBERS else index.vacancy)
+
+
+@inlined
+def find(model: Model, workspace: Workspace, lane: int, among: int) -> tuple[int, float]:
+    """As `find_alone`, from the staged block if the vector has a lane in it."""
+    if lane == ALONE:
+        return find_alone(model, workspace, among)
+    block = workspace.block
+    slot = ranked(block, lane, among)
+    if slot < 0:
+        return slot, math.inf
+    if among == ANY:
+        return slot, np.float64(block.squares[np.uint64(lane)])
+    return slot, distance_to(workspace.index, slot, block.queries, lane)
+
+
+@inlined
+def place(model: Model, workspace: Workspace, lane: int, slot: int, square: float) -> Placing:
+    """Given the vector's nearest slot, or -1."""
+    inside = slot >= 0 and model.pool.micro[slot].cluster >= 0
+    host, host_square = (slot, square) if inside else find(model, workspace, lane, MEMBERS)
+    if host < 0:
+        return UNPLACED
+    micro = model.pool.micro[host]
+    # The micro-clusters of a summary tile the space, so near one that is noise, all is noise.
+    reached = host_square <= micro.reach**2 and (inside or not model.rules.summarises)
+    cluster = micro.cluster if reached else NOISE
+    return Placing(reached and inside, cluster, host_square, micro.limit)
+
+
+@inlined
+def label(labels: Labels, row: int, placing: Placing) -> None:
+    at = np.uint64(row)
+    labels.clusters[at] = placing.cluster
+    if len(labels.distances):
+        distance = math.sqrt(placing.host_square)
+        labels.distances[at], labels.scores[at] = distance, outlier_score(distance, placing.limit)

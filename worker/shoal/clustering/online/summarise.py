@@ -1,0 +1,81 @@
+"""Describe the pool to the grouping."""
+
+import math
+
+import numpy as np
+
+from shoal.clustering.arrays import Singles, aligned
+from shoal.clustering.compiler.jit import helper, kernel
+from shoal.clustering.features.evidence import weigh_evidence
+from shoal.clustering.features.inference import compared
+from shoal.clustering.features.state import LOG
+from shoal.clustering.grouping.summary import Summary, new_summary
+from shoal.clustering.model import Model
+from shoal.clustering.online.search.index import TILE
+from shoal.clustering.online.search.neighbours import NEIGHBOURS, find_neighbours
+from shoal.clustering.online.workspace import Workspace, per_thread
+from shoal.clustering.tracking.lineage import number_clusters
+
+SUPPORT = 5.0  # the least weight of a cluster, unless the horizon is under 100 vectors
+
+
+@per_thread
+def _buffers(capacity: int) -> tuple[Summary, Singles, Singles]:
+    summary = new_summary(np.zeros((0, 0), np.float32), capacity, NEIGHBOURS)
+    slots = capacity + TILE
+    return summary, aligned(slots, np.float32), aligned(slots * NEIGHBOURS, np.float32)
+
+
+def summarise(model: Model, workspace: Workspace) -> Summary:
+    """The summary is good until this thread's next one."""
+    summary, offsets, keys = _buffers()(model.pool.capacity)
+    if summary.points is not workspace.index.points:
+        summary.points, summary.spans = workspace.index.points, np.zeros(model.pool.width)
+    _fill(model, workspace, summary, offsets, keys)
+    return summary
+
+
+@helper
+def _measure_spans(model: Model, summary: Summary) -> None:
+    scale, summary.dimensions = model.features.scale, 0
+    for j in range(len(summary.spans)):
+        summary.spans[j] = 0.0
+        if j < model.pool.dimensions and scale.origin_low[j] == scale.origin_high[j]:
+            feature, summary.dimensions = model.features.each[j], summary.dimensions + 1
+            if scale.log_gain[j] > 0:
+                span = compared(feature.high, feature.knee) - compared(feature.low, feature.knee)
+                summary.spans[j] = span * scale.log_gain[j] / math.log(2)
+            elif feature.kind <= LOG and feature.low < feature.high:
+                summary.spans[j] = (feature.high - feature.low) * scale.stretch[j]
+    summary.dimensions = max(summary.dimensions, 1)
+
+
+@kernel
+def _fill(
+    model: Model, workspace: Workspace, summary: Summary, offsets: Singles, keys: Singles
+) -> None:
+    rules, pool, clock, index = model.rules, model.pool, model.clock, workspace.index
+    for slot in range(len(offsets)):
+        offsets[slot] = np.inf
+    for slot in range(pool.top):
+        micro = pool.micro[slot]
+        summary.weights[slot], summary.scatters[slot] = micro.weight, micro.scatter
+        offsets[slot] = index.vacancy[slot] + micro.scatter * rules.summarises
+    find_neighbours(index, workspace.block, offsets, keys, summary.neighbours, summary.gaps)
+    if rules.summarises:
+        weigh_evidence(pool, model.features.scale, summary.gaps, summary.weights)
+
+    summary.count, summary.weight = pool.top, 0.0
+    for slot in range(pool.top):
+        micro, weight = pool.micro[slot], summary.weights[slot]
+        summary.weight += weight
+        repeats = micro.weight / weight if weight > 0 else 1.0
+        summary.inverse_effective_counts[slot] = min(micro.inverse_effective_count * repeats, 1.0)
+        idle = clock.vectors - micro.last_row if clock.age > 0 else 0
+        summary.missed[slot] = idle * weight / pool.weight
+    number_clusters(pool.micro[: pool.top], summary.previous)
+    _measure_spans(model, summary)
+    final_weight = pool.weight / -math.expm1(-clock.age) if clock.age > 0 else math.inf
+    summary.support = min(SUPPORT, max(2.0, final_weight / 20))
+    summary.discarded = pool.discarded * summary.weight / pool.weight
+    summary.radius, summary.lists_all = rules.radius, rules.lists_all

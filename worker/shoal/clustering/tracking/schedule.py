@@ -1,0 +1,55 @@
+"""When maintenance runs: often at first, then four times a horizon, and sooner on a surprise."""
+
+import math
+
+from shoal.clustering.compiler.jit import inlined, kernel
+from shoal.clustering.compiler.structs import struct
+from shoal.clustering.online.clock import Clock
+
+LONGEST_AGE = 0.25  # horizons
+LONGEST_INTERVAL = 10  # vectors per slot, so that a large pool spends no greater a share on it
+SHORTEST_INTERVAL = 100  # vectors, once the warm-up is over
+SURPRISES = 10
+HABIT = 2000  # vectors that it takes for a share of noise to become the usual one
+
+
+@struct
+class Schedule:
+    """A surprise is a vector without a cluster."""
+
+    due: int = 1  # the vector count that brings the next maintenance
+    due_age: float = 0.0  # or the age that does
+    maintained: int = 0
+    maintained_age: float = 0.0
+    surprises: int = 0  # since then
+    surprise_rate: float = 0.0
+
+
+@kernel
+def schedule_next(
+    schedule: Schedule, clock: Clock, capacity: int, weight: float, calm: bool
+) -> None:
+    """`calm` says that this maintenance has changed no cluster."""
+    interval = clock.vectors - schedule.maintained
+    excess = schedule.surprises - schedule.surprise_rate * interval
+    schedule.surprise_rate += excess / (interval + HABIT)
+    schedule.surprises, schedule.maintained, schedule.maintained_age = 0, clock.vectors, clock.age
+    longest = LONGEST_INTERVAL * max(capacity, 256)
+    # A long horizon's clusters move slowly, so while none changes they are left twice as long.
+    patience = 2 if calm and weight > 2 * longest else 1
+    schedule.due = clock.vectors + min(1 + clock.vectors // 4, patience * longest)
+    schedule.due_age = clock.age + patience * LONGEST_AGE
+
+
+@inlined
+def count_surprise(schedule: Schedule, vectors: int) -> None:
+    """Far more surprises than usual bring the next maintenance forward."""
+    schedule.surprises += 1
+    usual = schedule.surprise_rate * (vectors - schedule.maintained)
+    if schedule.surprises > SURPRISES + usual + 4 * math.sqrt(usual):
+        schedule.due = min(schedule.due, schedule.maintained + SHORTEST_INTERVAL)
+
+
+@inlined
+def is_due(schedule: Schedule, clock: Clock) -> bool:
+    return clock.vectors >= schedule.due or clock.age >= schedule.due_age

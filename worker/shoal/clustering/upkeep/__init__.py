@@ -1,1 +1,0 @@
-"""What happens periodically: the pool becomes clusters with ids. Start at `maintenance`."""
