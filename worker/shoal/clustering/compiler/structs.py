@@ -63,7 +63,7 @@ class _StructType(types.Type):
         super().__init__(name)
 
 
-class _Struct(ctypes.Structure):
+class _Struct(ctypes.Union):
     """A scalar is a C field. An array or struct is a Python attribute, with its address in C."""
 
     __slots__ = ()
@@ -120,7 +120,9 @@ def struct(cls: Class) -> Class:
         "__doc__": cls.__doc__,
         "__module__": cls.__module__,
         "__slots__": ("address", *arrays, *structs),
-        "_fields_": layout,
+        # numba hashes a buffer's format at each call, and that of a union is a single letter.
+        "_fields_": [("_all", type("Fields", (ctypes.Structure,), {"_fields_": layout}))],
+        "_anonymous_": ["_all"],
         "_defaults": {name: getattr(cls, name) for name in kinds if hasattr(cls, name)},
         "_arrays": arrays,
         "_structs": structs,

@@ -9,8 +9,8 @@ from shoal.clustering.online.pool import Pool
 from shoal.clustering.order_statistics import select
 
 # Well under this many distinct values are too few to show a density, so they are the clusters
-# themselves. Of 50, each counts as eight vectors, which is enough for one.
-FEW_VALUES = 100.0
+# themselves. Of 50, each counts as six vectors, which is enough for one.
+FEW_VALUES = 68.0
 ISOLATED = 4.0  # times the usual gap to the nearest micro-cluster, so twice the distance
 
 
@@ -48,13 +48,15 @@ def weigh_evidence(pool: Pool, scale: Scale, gaps: FloatRows, evidence: Floats) 
     repeats, gap = (
         _medians(pool, gaps, evidence) if distinct < 0.999 * pool.weight else (1.0, math.inf)
     )
+    count = max(distinct, 1.0)
     # A discrete value keeps coming back. A reading that is held comes in one run, and needs more.
-    recurring = min(max((FEW_VALUES / max(distinct, 1.0)) ** 3, 1.0), repeats)
-    held = min(max(repeats / max(distinct, 1.0), 1.0), recurring)
+    recurring = max(min((FEW_VALUES / count) ** 6, 20 * repeats / count, repeats), 1.0)
+    held = min(max(repeats / count, 1.0), recurring)
     for slot in range(pool.top):
         micro = pool.micro[slot]
         recurs = 2 * (micro.last_row - micro.first_row) > pool.weight
-        counted = max(micro.distinct_weight, 1.0) * (recurring if recurs else held)
+        values = max(micro.distinct_weight, 1.0) if micro.scatter > 1e-6 * gaps[slot, 0] else 1.0
+        counted = values * (recurring if recurs else held)
         # One value on its own, such as the zeros of a machine that is off, is a state if it comes
         # far more often than values usually do.
         if gaps[slot, 0] > ISOLATED * gap:

@@ -39,6 +39,8 @@ def _dependence(features: Features, flag: int, level: float, other: int, cut: fl
 @helper
 def _is_related(features: Features, ordered: FloatRows, flag: int, wanted: float) -> bool:
     count = features.sampled
+    if 2 * math.log(2) * count < wanted:  # That is the most that so few rows can give.
+        return False
     for k in range(count - 1):
         if not ordered[flag, k] < ordered[flag, k + 1]:
             continue

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from shoal.clustering.arrays import FloatRows, Floats
-from shoal.clustering.compiler.jit import helper, kernel
+from shoal.clustering.compiler.jit import helper, inlined, kernel
 from shoal.clustering.features.flags import FEW_LEVELS, find_unrelated
 from shoal.clustering.features.state import INFERRED, LOG, Features
 from shoal.clustering.rules import Rules
@@ -29,13 +29,13 @@ OFF_GRID = 0.02  # steps
 
 
 def infer(features: Features, rules: Rules) -> None:
-    sample = features.sample[: features.sampled]
-    ordered = np.sort(sample.T)  # NaN comes last.
-    _infer_each(features, rules, np.ascontiguousarray(ordered), np.empty(len(sample)))
+    ordered = features.sample[: features.sampled].T.copy()
+    ordered.sort()  # NaN comes last.
+    _infer_each(features, rules, ordered, np.empty(features.sampled))
     features.fresh = 0
 
 
-@helper
+@inlined
 def compared(value: float, knee: float) -> float:
     """A value in the terms in which its feature is compared."""
     return math.copysign(math.log1p(abs(value) / knee), value) if knee > 0 else value
@@ -69,7 +69,7 @@ def _has_heavy_tail(values: Floats, positive: int, last: int, wanted: float) -> 
 
 
 @helper
-def _knee(feature: Any, values: Floats, count: int, inferring: bool) -> float:
+def _knee(feature: Any, values: Floats, count: int) -> float:
     """The knee is about the least size that the feature has, so that zero is no special case."""
     negative = 0
     while negative < count and values[negative] < 0:
@@ -88,7 +88,7 @@ def _knee(feature: Any, values: Floats, count: int, inferring: bool) -> float:
             TO_STAY_LOG if feature.knee > 0 else TO_BECOME_LOG,
             _usual(values, count, knee)[1],
         )
-        possible = inferring and negative <= CODES and positive < last
+        possible = negative <= CODES and positive < last
         if not (possible and _has_heavy_tail(values, positive, last, wanted)):
             return 0.0
     return float(knee)
@@ -118,16 +118,16 @@ def _grid_step(values: Floats, first: int, last: int, knee: float) -> float:
 def _infer_each(features: Features, rules: Rules, ordered: FloatRows, values: Floats) -> None:
     reads_meaning = rules.summarises and rules.by_range
     for j in range(features.columns):
-        feature, count = features.each[j], 0
+        feature, count, previous = features.each[j], 0, -math.inf
         for k in range(features.sampled):
             value = ordered[j, k] + 0.0  # Sorting leaves the order of 0.0 and -0.0 open.
-            if not math.isnan(value) and (count == 0 or value > values[count - 1]):
-                values[count], count = value, count + 1
+            values[count], count, previous = value, count + (value > previous), value
         if count == 0 or feature.kind > LOG:
             continue
         inferring = reads_meaning and feature.kind == INFERRED
         narrow = len(features.each) <= OWN_SQUARES_UP_TO
-        feature.knee = _knee(feature, values, count, inferring and narrow)
+        may_be_log = feature.kind == LOG or (inferring and narrow)
+        feature.knee = _knee(feature, values, count) if may_be_log else 0.0
         first, last = _usual(values, count, feature.knee)
         # Many far values may be a cluster, whose place in the range is then left as it is.
         few = max(CODES, count // (2 * FAR_SHARE))

@@ -25,6 +25,7 @@ from shoal.clustering.rules import Rules
 
 METRIC_SAMPLE = 256  # vectors after which `auto` is settled for good
 RANGE_MEMORY = 5.0  # horizons
+FENCE = 1.0  # ranges; a reading farther out than this is left to the sample
 FORGOTTEN = 1000.0  # usual ranges; a remembered end this far out was a wild value
 # A feature has stopped after this many vectors without it, and four times its longest gap so far.
 STOPPED_AFTER = 200
@@ -106,7 +107,7 @@ def _update_range(feature: Any, recent_low: float, recent_high: float, kept: flo
             old_high = high
     if span > 0:  # A feature that has gone flat keeps its range.
         old_low, old_high = low + kept * (old_low - low), high + kept * (old_high - high)
-    reach = old_high - old_low if old_high > old_low else math.inf
+    reach = FENCE * (old_high - old_low) if old_high > old_low else math.inf
     feature.low, feature.high = old_low, old_high
     if not feature.far_below and not recent_low < old_low - reach:
         feature.low = min(old_low, recent_low)
@@ -126,7 +127,7 @@ def fit_scale(
 ) -> None:
     """`elapsed` is in horizons, since the last time."""
     scale, kept = features.scale, math.exp(-elapsed / RANGE_MEMORY)
-    scale.any_log = scale.any_step = False
+    scale.linear, scale.any_step = True, False
     for j in range(len(features.each)):
         feature = features.each[j]
         _update_range(feature, features.recent_low[j], features.recent_high[j], kept)
@@ -154,7 +155,7 @@ def fit_scale(
                 low, high, step = feature.usual_low - margin, feature.usual_high + margin, 0.0
         scale.origin_low[j], scale.origin_high[j], scale.stretch[j] = low, high, stretch
         scale.log_gain[j], scale.steps[j] = gain, step
-        scale.any_log |= gain > 0
+        scale.linear &= gain == 0 and low == high
         scale.any_step |= step > 0
 
 

@@ -62,7 +62,7 @@ class Scale:
     stretch: Floats
     log_gain: Singles
     steps: Floats  # A reading is moved by up to half of this before it is learned.
-    any_log: bool = False
+    linear: bool = False  # whether every origin is a point, and every log gain 0
     any_step: bool = False
 
 
@@ -97,8 +97,8 @@ def new_features(settings: ClusteringSettings, layout: Layout) -> Features:
         categories=np.array(layout.categories) if layout.categories else zeros((0,), np.int64),
         scale=Scale(
             width=width,
-            origin_low=_filled(width, -math.inf),
-            origin_high=_filled(width, math.inf),
+            origin_low=_filled(width, 0.0),
+            origin_high=_filled(width, 0.0),
             stretch=_filled(width, 1.0),
             log_gain=zeros((width,), np.float32),
             steps=_filled(width, 0.0),
@@ -108,6 +108,8 @@ def new_features(settings: ClusteringSettings, layout: Layout) -> Features:
         recent_high=_filled(width, -math.inf),
         sample=zeros((int(metric != COSINE), layout.columns), np.float64),
     )
+    features.scale.origin_low[: layout.dimensions] = -math.inf
+    features.scale.origin_high[: layout.dimensions] = math.inf
     apply_settings(features, layout)
     return features
 

@@ -42,7 +42,7 @@ def note_cost(model: Model, slot: int, partner: int, distance: float) -> None:
     pool.costs[slot], pool.micro[slot].partner = distance, partner
 
 
-@helper
+@inlined
 def pair(model: Model, index: Index, slot: int) -> None:
     partner, distance = nearest_to_slot(index, slot)
     note_cost(model, slot, partner, distance)

@@ -14,6 +14,7 @@ from shoal.clustering.online.simd.lanes import (
     exponent,
     fma,
     greatest,
+    hash_bits,
     least,
     load,
     load_some,
@@ -36,7 +37,6 @@ _NOISE = 4096
 # Quadratic residues of a large prime are even and uncorrelated, and the same with any library.
 _RESIDUES = np.arange(1000, 1000 + _NOISE + LANES) ** 2 * 48_271 % 1_000_003
 _OFFSETS = _RESIDUES / 1_000_003 - 0.5
-_ODD, _OTHER_ODD = np.uint32(0x9E3779B1), np.uint32(0x85EBCA6B)  # Multiplying by them mixes bits.
 
 
 @inlined
@@ -103,27 +103,26 @@ def _noise(number: int) -> int:
 @helper
 def take_sample(features: Features, rows: FloatRows, row: int, number: int, weight: float) -> None:
     """Put a row into the sample, and pick the next so that `SAMPLE` are taken in a horizon."""
-    place = features.sampled
+    place, chance = features.sampled, _noise(number)
     if place == SAMPLE:
-        place = _RESIDUES[_noise(number)] % SAMPLE
+        place = chance % SAMPLE
     else:
         features.sampled += 1
     for j in range(features.columns):
         features.sample[place, j] = rows[row, j]
     features.fresh += 1
     # An even stride could keep step with devices that take turns.
-    stride = weight / SAMPLE * (1 + _OFFSETS[_noise(number) + 1])
+    stride = weight / SAMPLE * (0.5 + chance / _NOISE)
     features.next_sampled = number + int(stride + 0.5) if features.sampled == SAMPLE else 0
 
 
 @inlined
-def fingerprint(words: NDArray[np.uint32], width: int) -> np.float32:
+def fingerprint(vector: Floats, width: int) -> np.float32:
     """A hash of a vector's bits, as a whole number from 1 that float32 holds exactly."""
-    state = np.uint32(0)
-    for j in range(2 * width):
-        mixed = np.uint32(np.uint32(words[j] + np.uint32(j) * _ODD) * _OTHER_ODD)
-        state = np.uint32(state + (mixed ^ mixed >> np.uint32(15)))
-    return np.float32((np.uint32(state * _ODD) >> np.uint32(8)) + np.uint32(1))
+    state = 0
+    for j in range(0, width, LANES):
+        state += hash_bits(load(vector, j), j)
+    return np.float32(state % 2**24 + 1)
 
 
 @inlined
@@ -151,11 +150,12 @@ def to_coordinates(
 ) -> None:
     zero, width = splat(np.float32(0)), scale.width
     for j in range(0, width, LANES):
-        value = load(source, row * width + j)
-        origin = least(greatest(value, load(scale.origin_low, j)), load(scale.origin_high, j))
+        value, origin = load(source, row * width + j), load(scale.origin_low, j)
+        if not scale.linear:
+            origin = least(greatest(value, origin), load(scale.origin_high, j))
         scaled = narrow((value - origin) * load(scale.stretch, j))
         scaled = least(greatest(scaled, splat(-_EDGE)), splat(_EDGE))
-        if scale.any_log:
+        if not scale.linear:
             gain = load(scale.log_gain, j)
             size = gain * _log2(magnitude(scaled) + splat(np.float32(1)))
             scaled = where_less(zero, gain, where_less(scaled, zero, zero - size, size), scaled)

@@ -91,7 +91,7 @@ def _learn_row(
     lane = own_lane if workspace.block.staged else ALONE
     read_vector(features, rows, row, vector)
     observe(features, vector)
-    hashed = fingerprint(workspace.words, pool.width) if model.rules.summarises else np.float32(0)
+    hashed = fingerprint(vector, pool.width) if model.rules.summarises else np.float32(0)
     dither(features.scale, vector, clock.vectors)
     if gaps or pool.has_gaps:
         missing = complete(features, pool, workspace.index, vector, workspace.read, clock.gain)
@@ -114,12 +114,14 @@ def _learn_row(
         workspace.block.staged, features.next_sampled = False, 0
         slot, square = find_alone(model, workspace, ANY)
 
-    known = load(pool.hashes, max(slot, 0) * LANES)
-    repeat = model.rules.summarises and slot >= 0 and same_bits(known, splat(hashed)) != 0
+    repeat = False
+    if model.rules.summarises and slot >= 0:
+        repeat = same_bits(load(pool.hashes, slot * LANES), splat(hashed)) != 0
     home = admit(model, workspace, slot, square, placing.member, repeat)
     if not repeat or pool.micro[home].distinct_weight == 0:
         pool.micro[home].distinct_weight += clock.gain
-        pool.hashes[home, own_lane] = hashed
+        if model.rules.summarises:
+            pool.hashes[np.uint64(home), own_lane] = hashed
         if clock.vectors >= features.next_sampled and features.metric != COSINE:
             take_sample(features, rows, row, clock.vectors, pool.weight)
     if len(features.categories):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shoal.clustering.arrays import Floats, Integers
-from shoal.clustering.compiler.jit import helper, inlined
+from shoal.clustering.compiler.jit import inlined
 from shoal.clustering.model import Model
 from shoal.clustering.online.intake import to_coordinates
 from shoal.clustering.online.search.blocks import ANY, MEMBERS, ranked
@@ -37,7 +37,7 @@ class Placing(NamedTuple):
 UNPLACED = Placing(False, NOISE, 0.0, math.inf)
 
 
-@helper
+@inlined
 def find_alone(model: Model, workspace: Workspace, among: int) -> tuple[int, float]:
     """The slot nearest to the workspace's vector, and the squared distance."""
     index = workspace.index

@@ -25,7 +25,7 @@ def estimate_scatters(pool: Pool, scale: Scale, into: Floats) -> None:
         squares = zero
         for j in range(0, pool.width, LANES):
             at, slope = slot * pool.width + j, load(scale.stretch, j)
-            if scale.any_log:
+            if not scale.linear:
                 gain = widen(load(scale.log_gain, j)) * splat(1 / math.log(2))
                 bent = gain * slope / fma(magnitude(load(pool.means, at)), slope, one)
                 slope = where_less(zero, gain, bent, slope)

@@ -8,10 +8,9 @@ import itertools
 import threading
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Annotated, Final, ParamSpec, TypeVar
+from typing import Final, ParamSpec, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from shoal.clustering.arrays import LANES, Floats, Integers, aligned
 from shoal.clustering.compiler.jit import kernel
@@ -35,7 +34,6 @@ class Workspace:
     block: Block
     cores: Cores
     vector: Floats  # the one that is being learned or labelled
-    words: Annotated[NDArray[np.uint32], np.uint32, 1]  # the same memory, for hashing
     read: Floats  # the weight of each of its readings, if there are gaps
     lane_rows: Integers  # the rows that a block is labelling
     old_estimates: Floats  # of each slot's scatter, before the scale changes
@@ -65,13 +63,11 @@ def per_thread(make: Callable[Arguments, Result]) -> Callable[[], Callable[Argum
 def _workspaces(dimensions: int, capacity: int, categories: int) -> Workspace:
     index, departed = new_index(dimensions, capacity), new_pool(1, dimensions, categories)
     allow_gaps(departed)
-    vector = aligned(index.width, np.float64)
     return Workspace(
         index=index,
         block=new_block(index),
         cores=new_cores(index),
-        vector=vector,
-        words=vector.view(np.uint32),
+        vector=aligned(index.width, np.float64),
         read=aligned(index.width, np.float64),
         lane_rows=np.zeros(LANES, np.int64),
         old_estimates=np.zeros(capacity),

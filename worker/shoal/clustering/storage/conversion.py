@@ -133,7 +133,8 @@ def from_stored(stored: Stored) -> State:
     features.sampled = lengths["sampled"]
     for name, view in _views(model).items():
         view[...] = arrays[name]
-    features.scale.any_log = bool(arrays["scale.log_gain"].any())
+    points = (arrays["scale.origin_low"] == arrays["scale.origin_high"]).all()
+    features.scale.linear = bool(points and not arrays["scale.log_gain"].any())
     features.scale.any_step = bool(arrays["scale.steps"].any())
 
     remembered = (arrays[f"expired.{field}"].tolist() for field in Expired._fields[:-1])

@@ -168,6 +168,14 @@ def same_bits(a: Lanes, b: Lanes) -> int:
     return int((a.view(np.int32) == b.view(np.int32)) @ (1 << np.arange(LANES)))
 
 
+@compiled_as(llvm.hash_bits, _integer)
+def hash_bits(lanes: Lanes, at: int) -> int:
+    """A 32-bit hash of float64 values, which differs with the position that they are at."""
+    places = np.arange(2 * at, 2 * (at + LANES), dtype=np.uint32)
+    mixed = (lanes.view(np.uint32) + places * np.uint32(llvm.ODD)) * np.uint32(llvm.OTHER_ODD)
+    return int((mixed ^ mixed >> 15).sum(dtype=np.uint32))
+
+
 @compiled_as(llvm.first_bit, _same)
 def first_bit(bits: int) -> int:
     return (bits & -bits).bit_length() - 1

@@ -9,6 +9,7 @@ from numba.core import cgutils
 from shoal.clustering.arrays import LANES
 
 TAGS = 4096
+ODD, OTHER_ODD = 0x61C88647, 0x7A143595  # Multiplying by these mixes bits.
 
 _INFINITY = 0x7F800000
 _INDEX = ir.IntType(32)
@@ -160,6 +161,19 @@ def less_bits(builder: Any, a: Any, b: Any) -> Any:
 def same_bits(builder: Any, a: Any, b: Any) -> Any:
     a, b = builder.bitcast(a, _INDICES), builder.bitcast(b, _INDICES)
     return _mask(builder, builder.icmp_signed("==", a, b))
+
+
+def hash_bits(builder: Any, value: Any, at: Any) -> Any:
+    words = ir.VectorType(_INDEX, 2 * LANES)
+    first = builder.insert_element(words(ir.Undefined), builder.trunc(at, _INDEX), _INDEX(0))
+    first = builder.shuffle_vector(first, first, words([0] * 2 * LANES))
+    places = builder.add(builder.add(first, first), words(list(range(2 * LANES))))
+    mixed = builder.add(
+        builder.bitcast(value, words), builder.mul(places, words([ODD] * 2 * LANES))
+    )
+    mixed = builder.mul(mixed, words([OTHER_ODD] * 2 * LANES))
+    mixed = builder.xor(mixed, builder.lshr(mixed, words([15] * 2 * LANES)))
+    return builder.zext(_call(builder, "llvm.vector.reduce.add.v32i32", _INDEX, mixed), at.type)
 
 
 def first_bit(builder: Any, bits: Any) -> Any:
