@@ -57,17 +57,11 @@ class Rows:
     __slots__ = ("_categories", "_mask", "_values", "count", "gaps", "layout")
 
     def __init__(self, given: Any, settings: ClusteringSettings, layout: Layout | None) -> None:
+        table = _as_table(given, settings, layout)
+        self._values: NDArray[Any] = _as_array(table.values, settings, layout)
         self._mask: NDArray[np.bool_] | None = None
-        self._categories: Mapping[int, Any] = {}
-        names, values = None, given
-        if type(given) is not np.ndarray:
-            if hasattr(given, "columns") and hasattr(given, "dtypes"):
-                values = from_frame(given, settings, layout.names if layout else None)
-            if isinstance(values, Table):
-                values, names, self._categories = values
-            if isinstance(values, np.ma.MaskedArray) and values.mask.any():
-                self._mask = np.asarray(values.mask)
-        self._values = _as_array(values, settings, layout)
+        if isinstance(table.values, np.ma.MaskedArray) and table.values.mask.any():
+            self._mask = np.asarray(table.values.mask)
         self.count, columns = self._values.shape
         if not layout or (table.names and not layout.names):
             layout = layout_for(settings, columns, table.names)
@@ -139,6 +133,14 @@ class Rows:
         if self._mask is None and _is_plain(self._values):
             return ((0, self._values),)
         return self._filled(np.nan)
+
+
+def _as_table(given: Any, settings: ClusteringSettings, layout: Layout | None) -> Table:
+    if type(given) is np.ndarray:
+        return Table(given)
+    if hasattr(given, "columns") and hasattr(given, "dtypes"):
+        return from_frame(given, settings, layout.names if layout else None)
+    return given if isinstance(given, Table) else Table(given)
 
 
 def _as_array(
