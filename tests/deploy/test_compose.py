@@ -2,8 +2,8 @@ import json
 from pathlib import Path
 
 import pytest
-from shoal.cli.demo.runner import TOPIC
 
+from shoal.cli.demo.runner import TOPIC
 from shoal.config import load_settings
 from tests.deploy.tools import DEPLOY, parse_command, run_tool
 
