@@ -30,7 +30,7 @@ def snapshot(centers, *, weights=None, fields=None, **overrides):
 def merged(centers, **overrides):
     source = snapshot(centers, **overrides)
     members = [Member(partition=0, id=3), Member(partition=1, id=5)]
-    clusters = [MergedCluster(*_fields(c).values(), members) for c in source.clusters]
+    clusters = [MergedCluster(**_fields(c), members=members) for c in source.clusters]
     shared = {k: v for k, v in _fields(source).items() if k in Merged.__struct_fields__}
     return Merged(**shared | {"clusters": clusters, "next_offsets": {0: 500, 1: 500}})
 
