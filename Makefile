@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint kafka chaos fuzz bench constraints
+.PHONY: demo test lint kafka chaos fuzz bench lowest wheels constraints
 
 demo: .venv/installed  ## an embedded broker, a drifting stream, the worker and a live view
 	$(BIN)/shoal demo $(ARGS)
@@ -18,7 +18,7 @@ lint: .venv/installed-dev
 kafka: .venv/installed-dev  ## one Apache Kafka node on localhost:9092, until Ctrl-C
 	$(BIN)/python -m tests.broker $(ARGS)
 
-chaos: .venv/installed-dev  ## random faults against three workers, compared with an unbroken run
+chaos: .venv/installed-dev  ## random faults against three workers and three brokers, compared with an unbroken run
 	$(BIN)/python -m tests.chaos $(ARGS)
 
 fuzz: .venv/installed-dev  ## coverage-guided fuzzing of the decoders and the checkpoint reader
@@ -27,6 +27,19 @@ fuzz: .venv/installed-dev  ## coverage-guided fuzzing of the decoders and the ch
 
 bench: .venv/installed-dev .venv-peers/installed  ## shoal beside its peers, as ratios per CPU-second
 	$(BIN)/python -m tests.benchmarks --peers .venv-peers/bin/python $(ARGS)
+
+lowest:  ## the tests, with each dependency at the lowest version that pyproject.toml allows
+	$(PYTHON) -m venv --clear .cache/lowest
+	sed -n 's/.*"\([a-z-]*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml > .cache/lowest/pins.txt
+	.cache/lowest/bin/pip install -q -c .cache/lowest/pins.txt -e '.[dev]'
+	.cache/lowest/bin/pytest $(ARGS)
+
+wheels: .venv/installed-dev  ## shoal and its extras need no compiler, on each Python that it claims
+	$(BIN)/pip install -q uv
+	for version in $$(sed -n 's/.*Python :: \(3\.[0-9]*\).*/\1/p' pyproject.toml); do \
+	    $(BIN)/uv pip compile -q --only-binary :all: --python-version $$version --all-extras \
+	        pyproject.toml > /dev/null || exit 1; \
+	done
 
 constraints:  ## pin the newest versions that resolve
 	$(PYTHON) -m venv --clear .cache/resolve
