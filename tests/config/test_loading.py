@@ -182,6 +182,8 @@ def test_values_are_not_reinterpreted(load):
         ("- a\n- b\n", "key: value"),
         ("horizon: 5", "did you mean clustering.horizon"),
         ("a: &loop {a: *loop}", "single value"),
+        ("kafka: &loop {<<: *loop}", "line 1: << must refer to other mappings"),
+        ("kafka: {<<: defaults}", "line 1: << must refer to other mappings"),
         ("a: " + "[" * 5000, "nested too deeply"),
     ],
 )
@@ -199,7 +201,20 @@ def test_a_broken_file_gets_its_cause(load, saved, cause):
         (f"kafka: {{sasl.password:{SECRET}}}", []),
         (f"kafka:\n  sasl.password: {SECRET}\n  acks: 1", []),
         (f"sasl.password: {SECRET}", []),
+        (f"kafka:\n  bootstrap.servers: a:1\n    sasl.password {SECRET}", []),
+        (f"kafka:\n  security.protocol:\n    SASL_SSL\n    sasl.password={SECRET}", []),
+        (f"kafka:\n  sasl.password {SECRET}", []),
+        (f"kafka.sasl.password {SECRET}\nname: a", []),
+        (f"kafka: {{sasl.password: a,{SECRET}}}", []),
+        (f"kafka: {{sasl.password: a, {SECRET}!}}", []),
+        (f"kafka: {{sasl.password: a,{SECRET}: b}}", []),
+        (f"{{kafka.sasl.password: a,{SECRET}}}", []),
+        (f"input: {{registry: {{url: http://me:a,{SECRET}@host}}}}", []),
         ("", [f"kafka.sasl.password:{SECRET}"]),
+        ("", [f"kafka.sasl.password{SECRET}"]),
+        ("", [f"kafka.sasl.password{SECRET}=="]),
+        ("", [f"kafka.bootstrap.servers=me:{SECRET}@host:9092"]),
+        ("", [SECRET]),
         ("", [f"input.registry.basic.auth.user.info={SECRET}"]),
     ],
 )
@@ -207,6 +222,46 @@ def test_errors_hold_no_secret(load, text, overrides):
     with pytest.raises(SettingsError) as raised:
         load(text, *overrides)
     assert SECRET not in "".join(traceback.format_exception(raised.value))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        f"run --set kafka.sasl.password {SECRET}",
+        f"run --set kafka.sasl.password --{SECRET}",
+        f"run --set kafka.sasl.password= {SECRET}",
+        f"run --set kafka.sasl.password=two {SECRET}",
+        f"check kafka.sasl.password={SECRET}",
+        f"check kafka.sasl.password {SECRET}",
+        f"check --kafka.sasl.password={SECRET}",
+        f"run -c kafka.sasl.password={SECRET}",
+        f"produce input.registry.basic.auth.user.info=me:{SECRET}",
+        f"SHOAL_KAFKA__SASL_PASSWORD={SECRET} run",
+    ],
+)
+def test_a_slip_on_the_command_line_shows_no_secret(arguments):
+    finished = shoal(*arguments.split())
+    assert finished.code == 2
+    assert "KEY=VALUE" in finished.err
+    assert SECRET not in finished.out + finished.err
+
+
+def test_a_secret_between_braces_may_be_followed_by_a_setting(load):
+    settings = load("kafka: {sasl.password: 'a,b',sasl.username: c, ssl.key.password: d, debug: e}")
+    assert list(settings.kafka.values()) == ["a,b", "c", "d", "e"]
+
+
+def test_a_merge_key_brings_in_what_is_not_set_beside_it(load):
+    text = """
+    clustering:
+      features:
+        a: &heavy {kind: log, weight: 2}
+        b: {weight: 3, <<: *heavy}
+        c:
+          <<: [{weight: 4}, *heavy]
+    """
+    weights = {"a": 2, "b": 3, "c": 4}
+    assert features(load(text)) == {k: {"kind": "log", "weight": v} for k, v in weights.items()}
 
 
 def test_printed_settings_hold_no_secret():

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from shoal.cli import commands
+from shoal.cli.slips import QuietCommand, refuse_misplaced_settings
 from shoal.errors import ShoalError
 
 # Tracebacks with local variables could show secrets.
@@ -31,11 +32,13 @@ def shoal(
 
 
 for module in pkgutil.iter_modules(commands.__path__):
-    app.command()(getattr(import_module(f"{commands.__name__}.{module.name}"), module.name))
+    command = getattr(import_module(f"{commands.__name__}.{module.name}"), module.name)
+    app.command(cls=QuietCommand)(command)
 
 
 def main() -> None:
     try:
+        refuse_misplaced_settings(sys.argv[1:])
         app(prog_name="shoal")
     except ShoalError as error:
         print(f"shoal: {error}", file=sys.stderr)

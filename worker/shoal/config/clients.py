@@ -32,12 +32,14 @@ def _as_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _refuse_reserved(options: dict[str, str]) -> dict[str, str]:
+def _check_kafka_options(options: dict[str, str]) -> dict[str, str]:
     for key in options:
         if reason := RESERVED_KAFKA_KEYS.get(key.removeprefix("topic.")):
             raise ValueError(f"kafka.{key}: cannot be set: {reason}")
+    if "@" in options.get("bootstrap.servers", ""):  # Every connection error would show the login.
+        raise ValueError("kafka.bootstrap.servers: takes no login; set kafka.sasl.username")
     return options
 
 
 RegistryOptions = dict[str, Annotated[str, BeforeValidator(_as_text)]]
-KafkaOptions = Annotated[RegistryOptions, AfterValidator(_refuse_reserved)]
+KafkaOptions = Annotated[RegistryOptions, AfterValidator(_check_kafka_options)]

@@ -11,8 +11,9 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from shoal.clustering.settings import Feature, Kind
+from shoal.config.secrets import holds_a_secret_setting, printable_key
 from shoal.config.settings import Settings, split_commas
-from shoal.config.yaml_file import FEATURES, Value, parse_yaml, printable_key, read_yaml
+from shoal.config.yaml_file import FEATURES, Value, parse_yaml, read_yaml
 from shoal.errors import SettingsError
 
 _CLIENT_SECTIONS = ("kafka", "input.registry")
@@ -42,6 +43,13 @@ def describe_settings(
             yield prefix + name, field
 
 
+def missing_equals(override: str) -> SettingsError:
+    """The text is shown only if it starts like a setting, since it may be a stray password."""
+    is_key = re.split(r"[.:\s]", override)[0] in Settings.model_fields
+    option = f"--set {printable_key(override)}" if is_key else "--set"
+    return SettingsError(f"{option}: write it as KEY=VALUE")
+
+
 def _from_environment(environment: Mapping[str, str]) -> Iterator[tuple[str, Value]]:
     for variable, text in sorted(environment.items()):
         # Kubernetes injects SHOAL_PORT and the like for a service named shoal: none has "__".
@@ -61,7 +69,7 @@ def _from_environment(environment: Mapping[str, str]) -> Iterator[tuple[str, Val
 def _from_override(override: str) -> Iterable[tuple[str, Value]]:
     key, equals, text = override.partition("=")
     if not equals:
-        raise SettingsError(f"--set {printable_key(key)}: write it as KEY=VALUE")
+        raise missing_equals(key)
     return _parse(key.strip(), text).items()
 
 
@@ -100,6 +108,8 @@ def _nest(values: Mapping[str, Value]) -> dict[str, Any]:
     for key, value in values.items():
         if key != printable_key(key) and not _section(key, _FIELD_SECTIONS):
             raise SettingsError(f"{printable_key(key)}: must be followed by a colon and a space")
+        if value and holds_a_secret_setting(str(value)):
+            raise SettingsError(f"{key}: another setting has run into its value; check the colons")
         if section := _section(key, _CLIENT_SECTIONS + _FIELD_SECTIONS):
             if value is None:
                 continue

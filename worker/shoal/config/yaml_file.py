@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import yaml
 
+from shoal.config.secrets import is_secret, printable_key
 from shoal.errors import SettingsError
 
 Value = str | list[str] | None
@@ -14,6 +16,7 @@ FEATURES = "clustering.features"
 
 _MAX_BYTES = 1 << 20
 _MAX_DEPTH = 8
+_MERGE = "tag:yaml.org,2002:merge"
 
 
 def read_yaml(path: Path) -> dict[str, Value]:
@@ -36,7 +39,7 @@ def parse_yaml(data: bytes | str, source: str, above: tuple[str, ...] = ()) -> d
     if not isinstance(root, yaml.MappingNode):
         raise SettingsError(f"{source}: must hold settings as `key: value`, one a line")
     values: dict[str, Value] = {}
-    for key, node in _leaves(root, above):
+    for key, node in _leaves(root, above, source):
         where = f"{source}, line {node.start_mark.line + 1}: {printable_key(key)}"
         if key in values:
             raise SettingsError(f"{where}: is set twice")
@@ -47,11 +50,6 @@ def parse_yaml(data: bytes | str, source: str, above: tuple[str, ...] = ()) -> d
         else:
             raise SettingsError(f"{where}: must be a single value or a list of them")
     return values
-
-
-def printable_key(key: str) -> str:
-    """Cut a key where it stops looking like one: after a typing slip, the rest may be a secret."""
-    return re.split(r"[^\w.-]", key)[0]
 
 
 def _compose(data: bytes | str, source: str) -> yaml.Node | None:
@@ -72,15 +70,46 @@ def _compose(data: bytes | str, source: str) -> yaml.Node | None:
     return root
 
 
-def _leaves(mapping: yaml.MappingNode, above: tuple[str, ...]) -> Iterator[tuple[str, yaml.Node]]:
-    for key, node in mapping.value:
-        path = (*above, key.value if isinstance(key, yaml.ScalarNode) else "?")
+def _leaves(
+    mapping: yaml.MappingNode, above: tuple[str, ...], source: str
+) -> Iterator[tuple[str, yaml.Node]]:
+    for name, node in _entries(mapping, source):
+        path = (*above, name)
         if isinstance(node, yaml.MappingNode) and len(path) < _MAX_DEPTH:
-            yield from _leaves(node, path)
+            yield from _leaves(node, path, source)
         elif ".".join(above) == FEATURES and path[-1].endswith(".kind"):
             yield ".".join((*path, "kind")), node  # the whole key is a field's name
         else:
             yield ".".join(path), node
+
+
+def _entries(mapping: yaml.MappingNode, source: str, depth: int = 0) -> list[tuple[str, yaml.Node]]:
+    """Its own entries win over those that `<<` brings in, and of those the earlier win."""
+    _refuse_split_secret(mapping, source)
+    entries = [(_name(key), node) for key, node in mapping.value if key.tag != _MERGE]
+    for key, node in (pair for pair in mapping.value if pair[0].tag == _MERGE):
+        for base in node.value if isinstance(node, yaml.SequenceNode) else [node]:
+            if not isinstance(base, yaml.MappingNode) or depth >= _MAX_DEPTH:
+                where = f"{source}, line {key.start_mark.line + 1}"
+                raise SettingsError(f"{where}: << must refer to other mappings")
+            taken = {name for name, _ in entries}
+            entries += [each for each in _entries(base, source, depth + 1) if each[0] not in taken]
+    return entries
+
+
+def _refuse_split_secret(mapping: yaml.MappingNode, source: str) -> None:
+    """Between braces a comma ends a value, so the rest of a password would pass for a key."""
+    for (key, value), (after, its_value) in pairwise(mapping.value if mapping.flow_style else []):
+        is_bare = isinstance(value, yaml.ScalarNode) and not value.style
+        may_be_secret = is_secret(f".{_name(key)}") or "://" in value.value
+        is_joined = after.start_mark.index == value.end_mark.index + 1 and "." not in _name(after)
+        if is_bare and may_be_secret and (is_joined or its_value.value == ""):
+            where = f"{source}, line {key.start_mark.line + 1}: {printable_key(_name(key))}"
+            raise SettingsError(f"{where}: its value ends at a comma; put it in quotes")
+
+
+def _name(key: yaml.Node) -> str:
+    return key.value if isinstance(key, yaml.ScalarNode) else "?"
 
 
 def _is_null(node: yaml.Node) -> bool:
