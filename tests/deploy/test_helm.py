@@ -1,3 +1,5 @@
+import re
+
 import pytest
 import yaml
 
@@ -19,8 +21,8 @@ EVERYTHING = {
 }
 
 
-def render(values):
-    text = run_tool("helm", "template", "a", CHART, "-f", "-", stdin=yaml.safe_dump(values))
+def render(values, release="a"):
+    text = run_tool("helm", "template", release, CHART, "-f", "-", stdin=yaml.safe_dump(values))
     return {(doc["kind"], doc["metadata"]["name"]): doc for doc in yaml.safe_load_all(text)}
 
 
@@ -79,3 +81,45 @@ def test_the_service_monitor_finds_the_workers():
 def test_a_secret_is_kept_out_of_the_config_map(config):
     with pytest.raises(AssertionError, match="pass it through secretEnv"):
         render({"config": config})
+
+
+def worker_pod(values):
+    return render(values)["Deployment", "a-shoal-worker"]["spec"]["template"]
+
+
+def test_a_secret_is_kept_out_of_plain_variables():
+    with pytest.raises(AssertionError, match="pass it through secretEnv"):
+        render({"env": {"AWS_SECRET_ACCESS_KEY": "x"}})
+
+
+@pytest.mark.parametrize("tag", [20270102, "20270102", "1.10"])
+def test_a_tag_stays_as_it_was_written(tag):
+    assert worker_pod({"image": {"tag": tag}})["spec"]["containers"][0]["image"] == f"shoal:{tag}"
+
+
+def test_a_tag_that_yaml_may_have_changed_is_refused():
+    with pytest.raises(AssertionError, match="put it in quotes"):
+        render({"image": {"tag": 1.10}})
+
+
+@pytest.mark.parametrize("release", ["1st", "my.rel", "1.shoal", "x" * 53, "1" * 48 + "--abc"])
+def test_any_release_name_gives_valid_services(release):
+    names = [name for kind, name in render(EVERYTHING, release) if kind == "Service"]
+    assert len(names) == 3
+    assert all(re.fullmatch("[a-z][-a-z0-9]{,61}[a-z0-9]", name) for name in names)
+
+
+def test_pods_can_be_given_an_identity():
+    role = {"eks.amazonaws.com/role-arn": "arn:aws:iam::111122223333:role/shoal"}
+    values = {
+        "serviceAccount": {"create": True, "annotations": role},
+        "env": {"AWS_REGION": "eu-west-1", "ACCOUNT": 111122223333},
+        "podLabels": {"azure.workload.identity/use": True},
+    }
+    pod = worker_pod(values)
+    account = render(values)["ServiceAccount", pod["spec"]["serviceAccountName"]]
+    assert account["metadata"]["annotations"] == role
+    assert pod["metadata"]["labels"]["azure.workload.identity/use"] == "true"
+    variables = {each["name"]: each["value"] for each in pod["spec"]["containers"][0]["env"]}
+    assert variables == {"AWS_REGION": "eu-west-1", "ACCOUNT": "111122223333"}
+    assert worker_pod({"serviceAccount": {"name": "ours"}})["spec"]["serviceAccountName"] == "ours"

@@ -13,12 +13,21 @@ config:
   input:
     topic: features
 
+# Plain environment variables, such as AWS_REGION: eu-west-1.
+env: {}
+
 # Environment variables from keys of existing Secrets. Passwords belong here, not in `config`.
 #   SHOAL_KAFKA__SASL_PASSWORD: {name: shoal-kafka, key: password}
 secretEnv: {}
 
 # Existing Secrets to mount, each at /etc/shoal-secrets/<name>, for certificates and keys.
 secretMounts: []
+
+# The pods' identity, for a login such as Amazon MSK's IAM. They never call the Kubernetes API.
+serviceAccount:
+  create: false
+  name: "" # by default the release's if it is created, and else the namespace's default
+  annotations: {}
 
 worker:
   # Workers beyond the number of input partitions stand by.
@@ -47,6 +56,7 @@ serviceMonitor:
   interval: 15s
   labels: {}
 
+podLabels: {}
 podAnnotations: {}
 nodeSelector: {}
 tolerations: []

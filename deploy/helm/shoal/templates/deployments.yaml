@@ -21,13 +21,13 @@ spec:
       labels:
         {{- include "shoal.labels" . | nindent 8 }}
         app.kubernetes.io/component: {{ $name }}
+        {{- include "shoal.texts" .Values.podLabels | indent 8 }}
       annotations:
         # Changed settings roll the pods.
         checksum/config: {{ include "shoal.config" . | sha256sum | quote }}
-        {{- with .Values.podAnnotations }}
-        {{- toYaml . | nindent 8 }}
-        {{- end }}
+        {{- include "shoal.texts" .Values.podAnnotations | indent 8 }}
     spec:
+      serviceAccountName: {{ include "shoal.serviceAccount" . | quote }}
       automountServiceAccountToken: false
       enableServiceLinks: false
       imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
@@ -39,17 +39,22 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: {{ $name }}
-          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          image: {{ include "shoal.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args: {{ concat $component.args (list "--config" "/etc/shoal/shoal.yaml") | toJson }}
-          {{- with .Values.secretEnv }}
           env:
-            {{- range $variable, $secret := . }}
-            - name: {{ $variable }}
+            {{- range $variable, $secret := .Values.secretEnv }}
+            - name: {{ quote $variable }}
               valueFrom:
                 secretKeyRef: {{ toJson $secret }}
             {{- end }}
-          {{- end }}
+            {{- range $variable, $value := .Values.env }}
+            {{- if regexMatch "(PASSWORD|SECRET|SECRET_ACCESS_KEY|USER_INFO|TOKEN)$" $variable }}
+            {{- fail (printf "env: %s would be readable in the pod's spec; pass it through secretEnv" $variable) }}
+            {{- end }}
+            - name: {{ quote $variable }}
+              value: {{ include "shoal.text" $value | quote }}
+            {{- end }}
           ports:
             - {name: {{ $component.port.name }}, containerPort: {{ $component.port.number }}}
           startupProbe:

@@ -5,9 +5,7 @@ metadata:
   name: {{ include "shoal.name" . }}
   labels:
     {{- include "shoal.labels" . | nindent 4 }}
-    {{- with .Values.serviceMonitor.labels }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+    {{- include "shoal.texts" .Values.serviceMonitor.labels | indent 4 }}
 spec:
   selector:
     matchLabels:
