@@ -13,11 +13,15 @@ pytest.register_assert_rewrite("tests.rig")
 
 
 @pytest.fixture(scope="session")
-def broker(tmp_path_factory):
+def java():
+    for name in [*programs_needed(), "javac", "keytool"]:
+        require_program(name, "Tests on Apache Kafka need a JDK 17 and Maven.")
+
+
+@pytest.fixture(scope="session")
+def broker(java, tmp_path_factory):
     """Real Apache Kafka at `broker.servers`, shared by the whole run."""
-    for name in [*programs_needed(), "keytool"]:
-        require_program(name, "Tests on Apache Kafka need Java 17 and Maven.")
-    with Broker(tmp_path_factory.mktemp("kafka"), secure=True, crashable=True) as running:
+    with Broker(tmp_path_factory.mktemp("kafka"), hosted=True, crashable=True) as running:
         yield running
 
 

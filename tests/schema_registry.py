@@ -4,11 +4,15 @@ import json
 import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 
 class StandInRegistry(ThreadingHTTPServer):
-    """Set `failure` to a status and a body, and every request gets that answer."""
+    """Set `failure` to a status and a body, and every request gets that answer.
+
+    Like Karapace, it gives no descriptors, and denies that the ids in `forbidden` exist.
+    Like Confluent's, it looks for an id under the subject, if the request names one.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -16,6 +20,8 @@ class StandInRegistry(ThreadingHTTPServer):
         self.schemas = []
         self.subjects = {}
         self.failure = None
+        self.forbidden = set()
+        self.contexts = {}  # by subject and id, schemas that the id alone does not find
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -25,10 +31,12 @@ class StandInRegistry(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
-    def answer(self, path, body):
+    def answer(self, path, query, body):
+        if "format" in query:
+            return 500, {"error_code": 500, "message": "Internal server error"}
         if match := re.fullmatch(r"/schemas/ids/(\d+)", path):
-            if 1 <= int(match[1]) <= len(self.schemas):
-                return 200, self.schemas[int(match[1]) - 1]
+            if found := self._by_id(int(match[1]), query.get("subject")):
+                return 200, found
             return 404, {"error_code": 40403, "message": "Schema not found"}
         if match := re.fullmatch(r"/subjects/([^/]+)(/versions)?(?:/(\w+))?", path):
             subject = unquote(match[1])
@@ -43,11 +51,21 @@ class StandInRegistry(ThreadingHTTPServer):
             return 200, {"subject": subject, **numbers, **found}
         return 404, {"error_code": 404, "message": "HTTP 404 Not Found"}
 
+    def _by_id(self, number, subject):
+        if (subject, number) in self.contexts:
+            return self.contexts[subject, number]
+        if number in self.forbidden or not 1 <= number <= len(self.schemas):
+            return None
+        found = self.schemas[number - 1]
+        return found if subject is None or found in self.subjects.get(subject, []) else None
+
 
 class _Handler(BaseHTTPRequestHandler):
     def respond(self):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
-        status, answer = self.server.failure or self.server.answer(urlsplit(self.path).path, body)
+        url = urlsplit(self.path)
+        request = url.path, dict(parse_qsl(url.query)), body
+        status, answer = self.server.failure or self.server.answer(*request)
         self.send_response(status)
         self.end_headers()
         self.wfile.write(json.dumps(answer).encode())

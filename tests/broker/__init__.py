@@ -1,5 +1,5 @@
-"""Real Apache Kafka for tests: one KRaft node on loopback, run from Maven's jars."""
+"""Real Apache Kafka for tests: one or three KRaft brokers on loopback, run from Maven's jars."""
 
-from tests.broker.node import Broker
+from tests.broker.cluster import Broker, Cluster
 
-__all__ = ["Broker"]
+__all__ = ["Broker", "Cluster"]

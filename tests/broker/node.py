@@ -1,17 +1,8 @@
-"""The broker's processes."""
+"""One process of Apache Kafka."""
 
 import socket
 import subprocess
 import time
-from pathlib import Path
-
-from confluent_kafka.admin import AdminClient
-
-from tests.broker.jars import classpath
-from tests.programs import free_port
-
-# A short-lived broker spends more on the optimising compiler than it gets back.
-LIGHT_JVM = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms256m", "-Xmx1g"]
 
 # Size limits keep their defaults. Only what would make a test wait is shortened.
 PROPERTIES = {
@@ -35,117 +26,51 @@ PROPERTIES = {
 }
 
 
-class Broker:
-    """`with Broker(folder) as broker:` serves `broker.servers`. Data survives stop and start.
+def run(*command):
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{command[0]} failed:\n{done.stdout}{done.stderr}")
 
-    `secure` adds a SASL/SCRAM listener over TLS, `secure_servers`, on which ACLs apply.
-    `crashable` runs the controller apart, as real clusters do. A killed node that is its own
-    controller leads its partitions again too early, and can lose the markers of a transaction.
-    """
 
-    def __init__(self, folder, *, port=None, secure=False, crashable=False, jvm=LIGHT_JVM):
-        self.folder = Path(folder)
-        self.port = port or free_port()
-        self.servers = f"127.0.0.1:{self.port}"
-        self.process = self._controller = None
+class Node:
+    """It is up once `port` takes connections. Its data survives a stop and a start."""
+
+    def __init__(self, java, folder, number, port, properties):
+        self.number, self.port = number, port
+        self.process = None
+        self._java = java
         self._fenced_at = 0
-        self._java = ["java", *jvm, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
-        self._java += ["-cp", classpath()]
-        self._log = self.folder / "broker.log"
+        self._log = folder / f"node-{number}.log"
+        self._config = folder / f"node-{number}.properties"
+        own = {"node.id": number, "log.dirs": folder / f"data-{number}"}
+        lines = [f"{key}={value}\n" for key, value in (PROPERTIES | properties | own).items()]
+        self._config.write_text("".join(lines))
 
-        controller = f"127.0.0.1:{free_port()}"
-        listeners = f"PLAINTEXT://{self.servers}"
-        properties = PROPERTIES | {"controller.quorum.voters": f"1@{controller}"}
-        if secure:
-            self.secure_servers = f"127.0.0.1:{free_port()}"
-            self.certificate = self.folder / "broker.crt"
-            listeners += f",SASL_SSL://{self.secure_servers}"
-            properties |= self._security()
-        controller = f"CONTROLLER://{controller}"
-        if crashable:
-            self._controller_config = self._format("controller", 1, controller, properties)
-            self._config = self._format("broker", 2, listeners, properties)
-        else:
-            self._controller_config = None
-            both = f"{listeners},{controller}"
-            self._config = self._format("broker,controller", 1, both, properties)
-
-    def __enter__(self):
-        self._controller = self._controller_config and self._launch(self._controller_config)
-        try:
-            self.start()
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
-
-    def __exit__(self, *_):
-        for process in filter(None, (self.process, self._controller)):
-            process.kill()
-            process.wait()
+    def format(self):
+        storage = ["kafka.tools.StorageTool", "format", "-t", "c2hvYWwtdGVzdC1icm9rZQ"]
+        run(*self._java, *storage, "-c", self._config)
 
     def start(self):
         time.sleep(max(0, self._fenced_at - time.monotonic()))
-        self.process = self._launch(self._config)
+        with self._log.open("a") as log:
+            command = [*self._java, "kafka.Kafka", self._config]
+            self.process = subprocess.Popen(command, stdout=log, stderr=log)
         deadline = time.monotonic() + 120
-        while not self._listening():
+        while not self._is_listening():
             if self.process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"Kafka did not start:\n{self._log.read_text()[-3000:]}")
             time.sleep(0.1)
-        self.admin = AdminClient(
-            {"bootstrap.servers": self.servers, "log_level": 0, "allow.auto.create.topics": False}
-        )
-        self.admin.list_topics(timeout=60)
 
     def stop(self):
         self.process.terminate()
         self.process.wait()
 
     def kill(self):
-        self.process.kill()
-        self.process.wait()
+        if self.process:
+            self.process.kill()
+            self.process.wait()
         self._fenced_at = time.monotonic() + PROPERTIES["broker.session.timeout.ms"] / 1000
 
-    def _format(self, roles, node, listeners, properties):
-        properties = properties | {
-            "process.roles": roles,
-            "node.id": node,
-            "listeners": listeners,
-            "log.dirs": self.folder / f"data-{node}",
-        }
-        config = self.folder / f"node-{node}.properties"
-        config.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
-        storage = ["kafka.tools.StorageTool", "format", "-t", "c2hvYWwtdGVzdC1icm9rZQ"]
-        self._run(*self._java, *storage, "-c", config)
-        return config
-
-    def _launch(self, config):
-        with self._log.open("a") as log:
-            return subprocess.Popen([*self._java, "kafka.Kafka", config], stdout=log, stderr=log)
-
-    def _listening(self):
+    def _is_listening(self):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
-
-    def _security(self):
-        store, password = self.folder / "broker.p12", "test-only"
-        keytool = ["keytool", "-keystore", store, "-storepass", password, "-alias", "broker"]
-        subject = ["-dname", "CN=127.0.0.1", "-ext", "SAN=ip:127.0.0.1"]
-        self._run(*keytool, "-genkeypair", "-keyalg", "EC", *subject)
-        self._run(*keytool, "-exportcert", "-rfc", "-file", self.certificate)
-        return {
-            "ssl.keystore.type": "PKCS12",
-            "ssl.keystore.location": store,
-            "ssl.keystore.password": password,
-            "sasl.enabled.mechanisms": "SCRAM-SHA-256",
-            "listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config": (
-                "org.apache.kafka.common.security.scram.ScramLoginModule required;"
-            ),
-            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-            "super.users": "User:ANONYMOUS",  # the plaintext listener
-        }
-
-    def _run(self, *command):
-        done = subprocess.run(command, capture_output=True, text=True)
-        if done.returncode:
-            raise RuntimeError(f"{command[0]} failed:\n{done.stdout}{done.stderr}")

@@ -1,1 +1,1 @@
-"""`make chaos`: random faults against several workers, compared with an unbroken run."""
+"""`make chaos`: random faults against workers and three brokers, compared with an unbroken run."""

@@ -7,10 +7,11 @@ from contextlib import closing
 from pathlib import Path
 
 from tests import chaos
-from tests.broker import Broker
+from tests.broker import Cluster
 from tests.broker.topics import create_topic
 from tests.chaos.faults import Faults
 from tests.rig.deployment import Deployment
+from tests.rig.merging import Merging
 from tests.rig.outcome import published
 
 parser = argparse.ArgumentParser(prog="python -m tests.chaos", description=chaos.__doc__)
@@ -18,6 +19,7 @@ parser.add_argument("--workers", type=int, default=3)
 parser.add_argument("--partitions", type=int, default=12)
 parser.add_argument("--records", type=int, default=5_000_000)
 parser.add_argument("--faults", type=int, default=100)
+parser.add_argument("--restarts", type=int, default=30, help="of the coordinator, after the faults")
 parser.add_argument("--seed", type=int, default=random.randrange(10**6))
 options = parser.parse_args()
 
@@ -28,6 +30,8 @@ def inject_faults(deployment):
     """Spread the input over the faults, so that each one meets records in flight."""
     chance, sent = random.Random(options.seed), deployment.stream.sent
     faults = Faults(deployment, options.workers, chance, lambda: deployment.feed(RECORDS_IN_FLIGHT))
+    merging = Merging(deployment, folder)
+    merging.start().wait_for_line("Reading")
     for number in range(1, options.faults + 1):
         due = -(-options.records * number // options.faults // options.partitions)
         deployment.feed(max(due - sent[0], RECORDS_IN_FLIGHT))
@@ -36,7 +40,14 @@ def inject_faults(deployment):
         if chance.random() < 0.5:  # otherwise the next fault meets the recovery from this one
             deployment.catch_up(300)
         print(f"{number:4} {done}", flush=True)
+    for number in range(1, options.restarts + 1):
+        deployment.catch_up(600)
+        began = time.monotonic()
+        done = faults.inject(faults.restart_coordinator)
+        merging.view()
+        print(f"{number:4} {done}, in {time.monotonic() - began:.0f} s", flush=True)
     deployment.catch_up(600)
+    merging.view()
 
 
 def compare(deployment, reference):
@@ -60,7 +71,7 @@ def compare(deployment, reference):
 signal.signal(signal.SIGTERM, signal.default_int_handler)
 folder = Path(tempfile.mkdtemp(prefix="shoal-chaos-"))
 print(f"Seed {options.seed}. The workers' logs are in {folder}.", flush=True)
-with tempfile.TemporaryDirectory() as data, Broker(data, crashable=True) as broker:
+with tempfile.TemporaryDirectory() as data, Cluster(data) as broker:
     create_topic(broker, "features", options.partitions)
     with (
         closing(Deployment(broker, folder, "features", {"name": "faulty"})) as faulty,

@@ -5,6 +5,8 @@ import time
 
 from tests.rig.traps import COMMIT_STEPS, RESTORE_STEPS
 
+RECOVERY_SECONDS = 60
+
 
 class Faults:
     """`feed` sends a little more input, so that there is work in flight when a fault strikes."""
@@ -15,8 +17,8 @@ class Faults:
         self._random = random
         self._feed = feed
 
-    def inject(self):
-        """Returns what was done."""
+    def inject(self, fault=None):
+        """That fault, or a random one. Returns what was done."""
         for worker in self.workers:
             assert worker.running, f"a worker stopped by itself:\n{worker.output}"
         weights = {
@@ -26,11 +28,12 @@ class Faults:
             self.terminate: 3,
             self.freeze: 3,
             self.freeze_at_a_step: 4,
-            self.restart_broker: 1,
+            self.restart_coordinator: 1,
+            self.roll_brokers: 0.5,
             self.kill_broker: 1,
             self.freeze_broker: 1,
         }
-        (fault,) = self._random.choices(list(weights), list(weights.values()))
+        fault = fault or self._random.choices(list(weights), list(weights.values()))[0]
         self._random.shuffle(self.workers)
         self._feed()
         return " ".join(filter(None, [fault.__name__.replace("_", " "), fault()]))
@@ -65,29 +68,41 @@ class Faults:
         self.workers[0].signal(signal.SIGCONT)
         return step
 
-    def restart_broker(self):
+    def restart_coordinator(self):
+        """The workers go on while it is away. That is when the client can wait for ever."""
         broker = self._broker()
-        broker.stop()
+        self._deployment.stop_under_load(broker)
+        self._deployment.catch_up(RECOVERY_SECONDS)
         broker.start()
 
+    def roll_brokers(self):
+        for broker in self._deployment.broker.brokers:
+            self._broker()
+            self._deployment.stop_under_load(broker)
+            broker.start()
+
     def kill_broker(self):
-        broker = self._broker()
+        broker = self._broker(anyone=True)
         broker.kill()
-        time.sleep(self._random.uniform(0, 8))
+        self._feed_for_a_while()
         broker.start()
 
     def freeze_broker(self):
-        process = self._broker().process
+        process = self._broker(anyone=True).process
         process.send_signal(signal.SIGSTOP)
         time.sleep(self._random.uniform(1, 3))
         process.send_signal(signal.SIGCONT)
 
-    def _broker(self):
-        """A worker that is still starting would rightly exit if the broker were gone."""
-        for worker in self.workers:
+    def _broker(self, *, anyone=False):
+        """The group's coordinator, unless `anyone` will do, once the cluster can do without it."""
+        for worker in self.workers:  # One that is still starting would rightly exit in an outage.
             worker.wait_for_line("Reading")
+        cluster = self._deployment.broker
+        cluster.wait_until_in_sync()
         self._feed()
-        return self._deployment.broker
+        if anyone:
+            return self._random.choice(cluster.brokers)
+        return cluster.coordinator(self._deployment.settings.group)
 
     def _trigger_trap(self, number):
         step = self._random.choice(COMMIT_STEPS + RESTORE_STEPS)

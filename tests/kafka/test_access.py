@@ -1,7 +1,6 @@
 """SASL/SCRAM over TLS, for a user who has exactly the ACLs that `shoal check` prints."""
 
 import re
-import shlex
 import uuid
 
 import pytest
@@ -13,7 +12,8 @@ from confluent_kafka.admin import (
     UserScramCredentialUpsertion,
 )
 
-from tests.broker.topics import create_topic, grow, wait_until
+from tests.broker.topics import grow, wait_until
+from tests.rig.administrator import commands, create_topics
 
 PASSWORD = "correct-horse-battery"
 
@@ -59,21 +59,7 @@ class User:
         wait_until(lambda: set(acls) <= set(self.admin.describe_acls(mine).result()))
 
     def have_topics_created(self):
-        for words in commands(self.topics, "kafka-topics.sh"):
-            count = words["partitions"][0].replace("$INPUT_PARTITIONS", "2")
-            config = dict(pair.split("=") for pair in words["config"])
-            create_topic(self.deployment.broker, words["topic"][0], int(count), config)
-
-
-def commands(printed, program):
-    """Each line's options, as {name: values}."""
-    for line in printed.splitlines():
-        if line.startswith(program):
-            options = {}
-            for option in line.split(" --")[1:]:
-                name, *values = shlex.split(option)
-                options.setdefault(name, []).extend(values)
-            yield options
+        create_topics(self.deployment.broker, self.topics)
 
 
 @pytest.fixture

@@ -180,6 +180,73 @@ def test_a_protobuf_record_may_be_any_message_of_any_version(server, client):
     assert values[1][:5] != values[2][:5]
 
 
+def test_the_subject_picks_among_equal_ids_of_several_contexts(server, client):
+    other = avro(client, {"v": [1, 2]}, v=FLOATS)
+    assert decode(server, "avro", [other], Shape(2, "v"), "input.topic=mine").sources.size == 1
+    server.contexts["mine-value", 1] = {"schema": json.dumps(avro_record(x="int", y="int"))}
+    mine = other[:5] + bytes([2, 4])
+    batch = decode(server, "avro", [mine], Shape(2, fields=("x", "y")), "input.topic=mine")
+    assert batch.vectors.tolist() == [[1, 2]]
+
+
+def as_text(client, text, **references):
+    """The header of records whose schema is registered as that text."""
+    for name, used in references.items():
+        client.register_schema(name, Schema(f'syntax = "proto3"; {used}', "PROTOBUF"))
+    uses = [SchemaReference(f"{name}.proto", name, 1) for name in references]
+    schema = Schema(f'syntax = "proto3"; {text}', "PROTOBUF", uses)
+    return b"\0" + client.register_schema("features-value", schema).to_bytes(4)
+
+
+def test_protobuf_is_read_from_text_with_imports_and_built_in_types(server, client):
+    text = """
+    import "place.proto";
+    import "confluent/meta.proto";
+    import "google/type/decimal.proto";
+    import "google/type/interval.proto";
+    import "google/type/phone_number.proto";
+    message Reading {
+      repeated double values = 1 [(confluent.field_meta) = {doc: "raw"}];
+      optional int64 y = 3;
+      geo.Place place = 7;
+      google.type.Decimal price = 8;
+      google.type.Interval during = 9;
+      google.type.PhoneNumber phone = 10;
+    }
+    """
+    header = as_text(client, text, place="package geo; message Place { float height = 1; }")
+    readings = [proto_class("Reading")(values=[1, 2], y=y, place={"height": 5}) for y in (0, None)]
+    values = [header + b"\0" + each.SerializeToString() for each in readings]
+    batch = decode(server, "protobuf", values, Shape(2, fields=("y", "place.height")))
+    assert batch.vectors.tolist() == [[0, 5], [None, 5]]
+    assert decode(server, "protobuf", values, Shape(2, "values")).vectors.tolist() == [[1, 2]] * 2
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        "map<string, int32> m = 1; message Inner { int32 x = 1; }",
+        "message Inner { int32 x = 1; } repeated MEntry m = 1; "
+        "message MEntry { option map_entry = true; string key = 1; int32 value = 2; }",
+    ],
+)
+def test_a_protobuf_map_as_either_registry_writes_it(server, client, field):
+    header = as_text(client, f"message Outer {{ {field} }}")
+    outer, inner = header + b"\0\x0a\x05\x0a\x01a\x10\x07", header + b"\4\0\0\x08\x09"
+    batch = decode(server, "protobuf", [outer, inner], Shape(2, fields=("m.a", "x")))
+    assert batch.vectors.tolist() == [[7, None], [None, 9]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("message A { Absent a = 1; }", "Absent"), ('import "../absent.proto";', "absent.proto")],
+)
+def test_protobuf_text_that_does_not_compile_is_named(server, client, text, cause):
+    batch = decode(server, "protobuf", [as_text(client, text) + b"\0"], Shape(1, "v"))
+    assert batch.rejects[0].reason == "unknown_schema"
+    assert cause in batch.rejects[0].detail
+
+
 def test_bad_records_are_dead_letters(server, client):
     good = avro(client, {"v": [1, 2]}, v=FLOATS)
     values = [good, good[:-3], good + b"!", b"[1,2]", b"\0\0\0\1\0abc", protobuf(client, x=1), good]

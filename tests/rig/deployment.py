@@ -113,6 +113,14 @@ class Deployment:
         for key, value in records:
             self._producer.produce(self.topic, value, key, partition)
 
+    def stop_under_load(self, broker):
+        """SIGTERM to one of the cluster's brokers, with records arriving until it has gone."""
+        broker.process.terminate()
+        while broker.process.poll() is None:
+            self.feed(100)
+            time.sleep(0.1)
+        self.feed(100)
+
     def run_to_end(self):
         worker = self.start()
         wait_until(worker.is_ready, "the worker")

@@ -4,6 +4,9 @@ import multiprocessing
 import os
 import re
 import sys
+from pathlib import Path
+from types import MappingProxyType
+from unittest.mock import patch
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
@@ -18,7 +21,7 @@ _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["tests.rig.warm"])
 
 
-def _enter(arguments, log, trap, variables):
+def _enter(arguments, log, trap, variables, constants):
     with log.open("ab") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
@@ -26,6 +29,8 @@ def _enter(arguments, log, trap, variables):
         os.execve(sys.executable, [sys.executable, "-m", "shoal", *arguments], variables)
     if trap:
         set_trap(trap)
+    for name, value in constants.items():
+        patch(name, value).start()
     sys.argv = ["shoal", *arguments]
     main()
 
@@ -41,13 +46,18 @@ def fetch(port, path):
 
 
 class Shoal:
-    """`release` names an earlier release to run in place of this one."""
+    """`release` names an earlier release to run in place of this one.
+
+    `constants` replaces some of shoal's, by their dotted names, to spare a test a long wait.
+    """
+
+    constants = MappingProxyType({})
 
     def __init__(self, arguments, log, trap=None, release=None):
         log.touch()
         self.trap = trap
         self._log = log
-        options = arguments, log, trap, release and environment(release)
+        options = arguments, log, trap, release and environment(release), dict(self.constants)
         self._process = _context.Process(target=_enter, args=options, daemon=True)
         self._process.start()
 
@@ -76,6 +86,11 @@ class Shoal:
     def kill(self):
         self._process.kill()
         self._process.join()
+
+    def peak_memory(self):
+        """In bytes."""
+        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        return 1024 * int(re.search(r"VmHWM:\s*(\d+)", status)[1])
 
     def wait_for_line(self, pattern):
         wait_until(lambda: re.search(pattern, self.output) or not self.running, repr(pattern))

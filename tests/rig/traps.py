@@ -1,6 +1,7 @@
-"""Kafka clients that signal their own process at a chosen step. The product has no such hooks."""
+"""Kafka clients that hang or signal their process at a chosen step. The product has no hooks."""
 
 import signal
+import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -26,10 +27,13 @@ RESTORE_STEPS = ["producer ready", "offsets read", "state half read", "fetching 
 
 
 class Trap(NamedTuple):
-    """It fires once, the first time that `step` comes while the file `armed` exists."""
+    """It fires once, the first time that `step` comes while the file `armed` exists.
+
+    With no `signal`, the call into the client never returns.
+    """
 
     step: str
-    signal: signal.Signals
+    signal: signal.Signals | None
     armed: Path
 
 
@@ -38,7 +42,7 @@ def set_trap(trap):
         if step == trap.step and trap.armed.exists():
             before_signal()
             trap.armed.unlink()
-            signal.raise_signal(trap.signal)
+            signal.raise_signal(trap.signal) if trap.signal else threading.Event().wait()
 
     class Producer(confluent_kafka.Producer):
         def init_transactions(self, *args):

@@ -27,3 +27,9 @@ class NewerFormatError(StateError):
 
 class RegistryUnavailableError(ShoalError):
     """The Schema Registry gave no answer. Nothing was consumed: wait, and offer the same again."""
+
+
+def missing_extra(feature: str, extra: str) -> SettingsError:
+    return SettingsError(
+        f"{feature} needs an extra; in shoal's folder, run: pip install '.[{extra}]'"
+    )

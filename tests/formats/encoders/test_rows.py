@@ -74,6 +74,15 @@ def test_a_new_schema_costs_no_row(round_trip, registry, kind):
     assert [batch.kept(at) for at in (0, 150)] == [{"code": "85123"}, {"code": "85123A"}]
 
 
+def test_a_new_protobuf_schema_is_proto3_text_that_compiles(round_trip, registry):
+    with pytest.raises(InputError, match=r"not valid Protobuf.*oilTemp"):
+        round_trip("oil_temp,oilTemp\n1.5,2.5\n", *with_schema("protobuf", registry))
+    _, batch = round_trip("x,y\n0,1.5\n,2.5\n", *with_schema("protobuf", registry))
+    (schema,) = registry.schemas
+    assert schema["schema"].startswith('syntax = "proto3";')
+    assert batch.vectors.tolist() == [[0, 1.5], [None, 2.5]]
+
+
 BAD_CSV = "x,y,z\n1.5,2,3\nabc,defg\nno,no,1\n4.5,5,6\n"
 
 

@@ -133,6 +133,7 @@ def test_an_outage_longer_than_the_transaction_timeout(deploy, broker):
     worker, leaver = deployment.start_with_trap("head written", signal.SIGSTOP), other.start()
     deployment.catch_up()
     other.catch_up()
+    counted_before = deployment.stream.vectors  # The counters start again with a lost partition.
     trigger_trap(deployment, worker)
     broker.kill()
     try:
@@ -150,5 +151,5 @@ def test_an_outage_longer_than_the_transaction_timeout(deploy, broker):
     deployment.feed(500)
     deployment.catch_up()
     assert worker.metric("shoal_aborts_total") >= 1
-    assert worker.metric("shoal_vectors_total") == deployment.stream.vectors
+    assert worker.metric("shoal_vectors_total") == deployment.stream.vectors - counted_before
     deployment.assert_as_if_unbroken()

@@ -1,28 +1,13 @@
 """`Worker` inside another program, where a test can reach into it."""
 
 import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 from shoal.errors import RegistryUnavailableError
-from shoal.kafka.worker import Worker
 from shoal.monitoring.health import serve
 from shoal.pipeline import Pipeline
 from tests.broker.topics import wait_until
+from tests.rig.in_process import running
 from tests.rig.process import fetch
-
-
-@contextmanager
-def running(settings):
-    worker = Worker(settings)
-    with ThreadPoolExecutor(1) as pool:
-        run = pool.submit(worker.run)
-        try:
-            wait_until(lambda: run.done() or worker.health.not_ready is None, "the worker", 240)
-            yield worker
-        finally:
-            worker.stop()
-            run.result()
 
 
 def test_idle_is_healthy_and_stuck_is_not(deploy, monkeypatch):
@@ -42,7 +27,8 @@ def test_idle_is_healthy_and_stuck_is_not(deploy, monkeypatch):
 
 
 def test_a_registry_outage_pauses_one_partition_and_loses_nothing(deploy, monkeypatch):
-    deployment, outage, process = deploy(2), threading.Event(), Pipeline.process
+    deployment = deploy(2, {"output.interval": "50ms"})  # Retries come faster than fetches.
+    outage, process = threading.Event(), Pipeline.process
 
     def flaky(pipeline, records):
         if outage.is_set() and pipeline.partition == 1:

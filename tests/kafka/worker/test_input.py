@@ -146,11 +146,3 @@ def test_expired_offsets_resume_from_the_checkpoint(deploy, broker):
     deployment.feed(500)
     deployment.start()
     deployment.assert_as_if_unbroken()
-
-
-def test_a_name_that_belongs_to_another_input(deploy):
-    first = deploy()
-    first.feed(200)
-    first.run_to_end()
-    second = deploy(1, {"name": first.settings.group})
-    assert f"is for the input {first.topic}" in second.command("run", exit_code=1)

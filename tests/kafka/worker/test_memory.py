@@ -4,6 +4,7 @@ import signal
 import time
 
 import numpy as np
+import pytest
 
 from tests.broker.topics import producer, wait_until
 
@@ -65,3 +66,20 @@ def test_a_slow_broker(deploy, broker):
 
     deployment = deploy(4, CALM | {"output.interval": "1h"})
     assert growth(deployment, 600_000, stall) < ALLOWED_GROWTH
+
+
+@pytest.mark.parametrize(("size", "count"), [(4096, 150_000), (900_000, 1000)])
+def test_a_backlog_that_is_tiny_when_compressed(deploy, size, count):
+    """The client would decompress all of it at once, as it fits in one of its usual fetches."""
+    deployment = deploy(12, CALM | {"input.format": "json", "output.assignments": False})
+    client = producer(deployment.broker, **{"compression.type": "zstd", "linger.ms": 50})
+    values = [(b"[%d,%d]" % (n % 3 * 10, n % 7)).ljust(size) for n in range(21)]
+    for n in range(count):
+        client.produce(deployment.topic, values[n % 21], partition=n % 12)
+        if n % (200_000_000 // size) == 0:
+            client.flush(60)
+    assert client.flush(60) == 0
+    worker = deployment.start()
+    deployment.catch_up(240)
+    assert worker.peak_memory() < 600 * 2**20
+    assert worker.metric("shoal_dead_letters_total") == 0

@@ -1,5 +1,6 @@
-"""What `run` and `merge` share: logs, the HTTP endpoints, and a stop that cannot hang."""
+"""What `run` and `merge` share: logs, the HTTP endpoints, and an exit in place of a hang."""
 
+import faulthandler
 import gc
 import logging
 import os
@@ -16,6 +17,7 @@ from shoal.monitoring.logs import log_to_stderr
 log = logging.getLogger(__name__)
 
 _STOP_WITHIN = 8.0
+_FROZEN_AFTER = 5.0
 
 
 def run_service(kind: type[Worker | Merge], settings: Settings) -> None:
@@ -36,7 +38,16 @@ def run_service(kind: type[Worker | Merge], settings: Settings) -> None:
         log.info("Metrics are on http://%s:%d/metrics", settings.http.host, port)
         # In a thread of its own, a call that waits for a dead broker cannot hold up the stop.
         running = ThreadPoolExecutor(1, "worker").submit(worker.run)
+        looked_at = time.monotonic()
         while not wait([running], 0.2).done:
+            trouble = worker.health.not_alive
+            if time.monotonic() > looked_at + _FROZEN_AFTER:  # The whole process stood still.
+                worker.health.excuse_silence()
+            elif trouble:
+                log.error("Exiting, since %s; the next worker redoes the work", trouble)
+                faulthandler.dump_traceback()
+                os._exit(1)
+            looked_at = time.monotonic()
             if signals and time.monotonic() > signals[0] + _STOP_WITHIN:
                 log.warning("Stopping without a last commit; the next worker redoes the work")
                 os._exit(1)

@@ -2,17 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 
 from shoal.config import Settings
-from shoal.errors import InputError
+from shoal.errors import InputError, ShoalError
 from shoal.formats.records import Record
 from shoal.formats.sampling import MOST_SAMPLED_BYTES
 from shoal.kafka import access
 from shoal.kafka.connection import Connection
 from shoal.kafka.failures import as_shoal_errors
+from shoal.kafka.fetcher import SMALLEST_FETCH, fetch_limit
+from shoal.kafka.ownership import refuse_taken_name
 from shoal.kafka.reader import Reader, reading
 from shoal.kafka.registry import open_registry
+from shoal.kafka.topic_limits import cautious
 from shoal.kafka.topics import MERGE_ROLES, Spec, Topics, specs, worker_roles
 from shoal.kafka.transactions import Transactions
 from shoal.kafka.versions import refuse_newer
@@ -42,15 +46,19 @@ class Check:
         self._input = settings.input_topic
         self._registry = open_registry(settings)
         self._connection = Connection(settings)
+        self._topics = Topics(settings, self._connection)
 
     def findings(self) -> Iterator[str]:
         """A line for each thing that works, until one does not and raises `ShoalError`."""
-        settings, connection = self._settings, self._connection
+        settings, connection, topics = self._settings, self._connection, self._topics
         yield "settings are valid"
         with as_shoal_errors(settings):
             count = self.input_partitions = connection.partition_count(self._input)
             yield f"{connection.servers} has {self._input}, with {count} partitions"
-            topics = Topics(settings, connection)
+            if not self._merge:
+                with reading(connection) as reader:
+                    refuse_taken_name(settings, connection, reader)
+                yield f"the name {settings.group} is not in use for anything else"
             for spec in self._specs():
                 if topics.exists(spec.name):
                     topics.verify(spec)
@@ -67,7 +75,8 @@ class Check:
                     if topic in found:
                         refuse_newer(reader, topic, found[topic].partitions, open_state)
                 yield "no checkpoint needs a later release"
-                if not self._merge:
+            if not self._merge:
+                with reading(connection, limits=fetch_limit(SMALLEST_FETCH)) as reader:
                     yield from self._sample(reader, range(count))
 
     def requirements(self) -> Iterator[str]:
@@ -75,10 +84,7 @@ class Check:
         settings, where = self._settings, '--bootstrap-server "$BROKERS"'
         yield "# Topics to ask an administrator for, unless shoal may create them."
         for spec in self._specs():
-            count = spec.partitions or '"$INPUT_PARTITIONS"'
-            words = [f"--topic {spec.name} --partitions {count}"]
-            words += [f"--config {key}={value}" for key, value in spec.config.items()]
-            yield f"kafka-topics.sh {where} --create {' '.join(words)}"
+            yield from self._topic_command(spec, where)
         needed = access.required(settings, self._roles)
         to_manage = access.to_manage_topics(settings, self._roles, grows=not self._merge)
         for heading, acls in (
@@ -92,6 +98,20 @@ class Check:
                     words.append("--resource-pattern-type prefixed")
                 words += [f"--operation {each.title().replace('_', '')}" for each in acl.operations]
                 yield f"kafka-acls.sh {where} --add {' '.join(words)}"
+
+    def _topic_command(self, spec: Spec, where: str) -> Iterator[str]:
+        """It is one that the cluster would accept, as far as this user can find out."""
+        config = None
+        with suppress(ShoalError):
+            if self.input_partitions and self._topics.exists(spec.name):
+                return
+            config = self._topics.allowed_config(spec) if self.input_partitions else None
+        count = spec.partitions or '"$INPUT_PARTITIONS"'
+        words = [f"--topic {spec.name} --partitions {count}"]
+        if replicas := self._settings.topics.replication_factor:
+            words.append(f"--replication-factor {replicas}")
+        words += [f"--config {k}={v}" for k, v in (config or cautious(spec.config)).items()]
+        yield f"kafka-topics.sh {where} --create {' '.join(words)}"
 
     def _specs(self) -> list[Spec]:
         return specs(self._settings, self._roles, 1 if self._merge else self.input_partitions or 0)

@@ -8,6 +8,7 @@ that is also all that compaction keeps.
 
 import struct
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from zlib import crc32
 
 import msgspec
@@ -147,6 +148,12 @@ def read_head(partition: int, latest: Records) -> Head | None:
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise StateError(f"the checkpoint is corrupt: {error}") from None
     raise NewerFormatError(f"the checkpoint has format {version}; upgrade shoal to open it")
+
+
+def readable_head(partition: int, latest: Records) -> Head | None:
+    with suppress(StateError):
+        return read_head(partition, latest)
+    return None
 
 
 def read(partition: int, latest: Records) -> Checkpoint | None:

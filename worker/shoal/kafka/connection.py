@@ -1,6 +1,7 @@
 """Kafka clients built from the settings, and clear errors for a cluster that cannot be used."""
 
 import logging
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 
@@ -8,7 +9,9 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
 from confluent_kafka.admin import AdminClient, ConsumerGroupDescription  # type: ignore[attr-defined]
 
 from shoal.config import Settings
+from shoal.config.secrets import redact
 from shoal.errors import SettingsError, ShoalError
+from shoal.kafka.msk import with_iam
 from shoal.monitoring.logs import Throttle
 
 log = logging.getLogger(__name__)
@@ -45,11 +48,12 @@ class Connection:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._last_error: KafkaError | None = None
+        self._options = with_iam(settings.kafka)
+        self._cause: str | None = None  # This is the admin client's last error since an answer.
         self._warnings = Throttle(60)
         self._answered = False
         self.has_controller = False  # The embedded broker has none, and ignores admin calls.
-        self.admin = self._client(AdminClient, _NONE, _NONE)
+        self.admin = self._client(AdminClient, _NONE, {"error_cb": self._on_admin_error})
 
     @property
     def servers(self) -> str:
@@ -76,6 +80,7 @@ class Connection:
             "enable.auto.commit": False,
             "enable.auto.offset.store": False,
             "isolation.level": "read_committed",
+            "message.max.bytes": 1000,  # Here it is only the least allowed `fetch.max.bytes`.
         }
         return self._client(Consumer, defaults, {**safe, **pinned})
 
@@ -85,9 +90,9 @@ class Connection:
             cluster = self.admin.list_topics(topic, timeout=timeout)
         except KafkaException as error:
             self.admin.poll(0)  # This delivers the errors that say why.
-            cause = self._last_error or error.args[0]
-            raise UnreachableError(f"cannot reach Kafka at {self.servers}: {cause.str()}") from None
-        self._answered = True
+            cause = self._cause or error.args[0].str()
+            raise UnreachableError(f"cannot reach Kafka at {self.servers}: {cause}") from None
+        self.note_answer()
         self.has_controller |= cluster.controller_id in cluster.brokers
         found = cluster.topics[topic]
         if found.error is None:
@@ -100,6 +105,11 @@ class Connection:
             )
         failure = UnreachableError if found.error.code() in _TRANSIENT else ShoalError
         raise failure(f"cannot use topic {topic}: {found.error.str()}")
+
+    def note_answer(self) -> None:
+        """Kafka has answered the admin client, so no error until now explains a later failure."""
+        self.admin.poll(0)
+        self._answered, self._cause = True, None
 
     def describe_group(self) -> ConsumerGroupDescription:
         group = self._settings.group
@@ -115,7 +125,7 @@ class Connection:
             **_DEFAULTS,
             **({} if "debug" in self._settings.kafka else {"logger": _client_log}),
             **defaults,
-            **self._settings.kafka,
+            **self._options,
             "allow.auto.create.topics": False,
             "error_cb": self._on_error,
             **pinned,
@@ -123,16 +133,22 @@ class Connection:
         try:
             return kind(config)
         except KafkaException as error:
-            cause = error.args[0].str().strip()
+            cause = re.sub(r'value ".*" for', "value for", self._redacted(error.args[0]))
             named = [f".{key}" for key in self._settings.kafka if f'"{key}"' in cause]
             raise SettingsError(f"kafka{''.join(named[:1])}: {cause}") from None
         except (TypeError, ValueError) as error:
             raise SettingsError(f"kafka: {error}") from None
 
+    def _on_admin_error(self, error: KafkaError) -> None:
+        if error.code() != KafkaError._ALL_BROKERS_DOWN:
+            self._cause = self._redacted(error)
+        self._on_error(error)
+
     def _on_error(self, error: KafkaError) -> None:
         """The client retries by itself. Before the first answer, the caller reports the cause."""
-        if error.code() == KafkaError._ALL_BROKERS_DOWN:
-            return
-        self._last_error = error
-        if self._answered and self._warnings.allows(error.code()):
-            log.warning("Kafka: %s", error.str())
+        is_news = self._answered and error.code() != KafkaError._ALL_BROKERS_DOWN
+        if is_news and self._warnings.allows(error.code()):
+            log.warning("Kafka: %s", self._redacted(error))
+
+    def _redacted(self, error: KafkaError) -> str:
+        return redact(error.str().strip(), self._settings.kafka)

@@ -10,7 +10,7 @@ from confluent_kafka.cimpl import OFFSET_SPEC_EARLIEST, OFFSET_SPEC_LATEST
 
 from shoal.errors import ShoalError, StateError
 from shoal.kafka import checkpoint
-from shoal.kafka.connection import CONNECT_TIMEOUT, Connection, UnreachableError
+from shoal.kafka.connection import CONNECT_TIMEOUT, Config, Connection, UnreachableError
 
 Offsets = dict[int, int]
 
@@ -23,6 +23,8 @@ _MAX_SILENCE = 30.0
 _TRIES_FOR_A_LEADER = 20
 _LEADER_MOVING = (
     KafkaError.NOT_LEADER_FOR_PARTITION,
+    KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.UNKNOWN_TOPIC_OR_PART,  # The leader of a new topic may not know it yet.
     KafkaError.UNKNOWN_LEADER_EPOCH,
     KafkaError.FENCED_LEADER_EPOCH,
     KafkaError.OFFSET_NOT_AVAILABLE,
@@ -32,12 +34,12 @@ _LEADER_MOVING = (
 class Reader:
     """`on_wait` is called at every wait, and may raise to give up."""
 
-    def __init__(self, connection: Connection, on_wait: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, connection: Connection, on_wait: Callable[[], None], limits: Config) -> None:
         self._connection = connection
         self._on_wait = on_wait
         self._max_wait = connection.transaction_timeout + _BROKER_SWEEP + _MARGIN
         self.consumer = connection.consumer(
-            {"queued.max.messages.kbytes": 16_384},
+            {"queued.max.messages.kbytes": 16_384, **limits},
             {
                 "group.instance.id": None,  # A reader never joins the group.
                 "enable.partition.eof": True,
@@ -60,19 +62,21 @@ class Reader:
         return {each.partition: each.offset for each in found if each.offset >= 0}
 
     def earliest(self, topic: str, partitions: Collection[int]) -> Offsets:
-        return self._offsets(topic, partitions, OFFSET_SPEC_EARLIEST)
+        return list_offsets(self._connection, topic, partitions, OFFSET_SPEC_EARLIEST)
 
     def latest(self, topic: str, partitions: Collection[int]) -> Offsets:
         """High watermarks, which count the records of open transactions."""
-        return self._offsets(topic, partitions, OFFSET_SPEC_LATEST)
+        return list_offsets(self._connection, topic, partitions)
 
     def stable(self, topic: str, partitions: Collection[int]) -> Offsets:
         """Where the first open transaction starts, or else the high watermark."""
-        return self._offsets(topic, partitions, OFFSET_SPEC_LATEST, IsolationLevel.READ_COMMITTED)
+        return list_offsets(
+            self._connection, topic, partitions, isolation=IsolationLevel.READ_COMMITTED
+        )
 
     def at_time(self, topic: str, partitions: Collection[int], seconds: float) -> Offsets:
         """The first record at or after that time, or -1."""
-        return self._offsets(topic, partitions, max(0, round(seconds * 1000)))
+        return list_offsets(self._connection, topic, partitions, max(0, round(seconds * 1000)))
 
     def stable_ends(self, topic: str, partitions: Collection[int]) -> Offsets:
         """High watermarks, once every transaction that began below them has ended."""
@@ -112,12 +116,20 @@ class Reader:
                 yield record
 
     def checkpoints(self, topic: str, partitions: Collection[int]) -> dict[int, checkpoint.Records]:
-        """For each partition, the latest records that `checkpoint.read` needs.
+        """For each partition, the latest records that `checkpoint.read` needs."""
+        return self._backwards(topic, self.stable_ends(topic, partitions), _is_enough)
 
-        It reads backwards in growing windows, until it has the last whole state.
-        """
-        ends, starts = self.stable_ends(topic, partitions), self.earliest(topic, partitions)
-        latest: dict[int, checkpoint.Records] = {p: {} for p in partitions}
+    def last_head(self, topic: str, partition: int) -> checkpoint.Head | None:
+        """The last that is committed now, if it is readable. It waits for no transaction."""
+        latest = self._backwards(topic, self.stable(topic, [partition]), _has_head)
+        return checkpoint.readable_head(partition, latest[partition])
+
+    def _backwards(
+        self, topic: str, ends: Offsets, is_enough: Callable[[int, checkpoint.Records], bool]
+    ) -> dict[int, checkpoint.Records]:
+        """The latest value of each key, from ever wider windows until there are enough."""
+        starts = self.earliest(topic, ends)
+        latest: dict[int, checkpoint.Records] = {p: {} for p in ends}
         width = _FIRST_WINDOW
         while ends:
             windows = {p: range(max(starts[p], end - width), end) for p, end in ends.items()}
@@ -127,30 +139,10 @@ class Reader:
             for p, window in windows.items():
                 latest[p] = {**older[p], **latest[p]}
                 ends[p] = window.start
-                if window.start <= starts[p] or _is_enough(p, latest[p]):
+                if window.start <= starts[p] or is_enough(p, latest[p]):
                     del ends[p]
             width *= 2
         return latest
-
-    def _offsets(
-        self,
-        topic: str,
-        partitions: Collection[int],
-        moment: int,
-        isolation: IsolationLevel = IsolationLevel.READ_UNCOMMITTED,
-    ) -> Offsets:
-        which = OffsetSpec(moment)  # type: ignore[abstract]
-        for _ in range(_TRIES_FOR_A_LEADER):
-            answers = self._connection.admin.list_offsets(
-                {TopicPartition(topic, partition): which for partition in partitions},
-                isolation_level=isolation,
-                request_timeout=CONNECT_TIMEOUT,
-            )
-            failures = filter(None, (answer.exception() for answer in answers.values()))
-            if not any(failure.args[0].code() in _LEADER_MOVING for failure in failures):
-                break
-            time.sleep(0.1)
-        return {asked.partition: answer.result().offset for asked, answer in answers.items()}
 
     def _attempts(self, awaited: str) -> Iterator[None]:
         deadline = time.monotonic() + self._max_wait
@@ -167,10 +159,33 @@ class Reader:
 
 
 @contextmanager
-def reading(connection: Connection, on_wait: Callable[[], None] = lambda: None) -> Iterator[Reader]:
-    reader = Reader(connection, on_wait)
+def reading(
+    connection: Connection, on_wait: Callable[[], None] = lambda: None, limits: Config | None = None
+) -> Iterator[Reader]:
+    reader = Reader(connection, on_wait, limits or {})
     with reader.consumer:
         yield reader
+
+
+def list_offsets(
+    connection: Connection,
+    topic: str,
+    partitions: Collection[int],
+    moment: int = OFFSET_SPEC_LATEST,
+    isolation: IsolationLevel = IsolationLevel.READ_UNCOMMITTED,
+) -> Offsets:
+    which = OffsetSpec(moment)  # type: ignore[abstract]
+    for _ in range(_TRIES_FOR_A_LEADER):
+        answers = connection.admin.list_offsets(
+            {TopicPartition(topic, partition): which for partition in partitions},
+            isolation_level=isolation,
+            request_timeout=CONNECT_TIMEOUT,
+        )
+        failures = filter(None, (answer.exception() for answer in answers.values()))
+        if not any(failure.args[0].code() in _LEADER_MOVING for failure in failures):
+            break
+        time.sleep(0.1)
+    return {asked.partition: answer.result().offset for asked, answer in answers.items()}
 
 
 def _is_enough(partition: int, latest: checkpoint.Records) -> bool:
@@ -180,4 +195,8 @@ def _is_enough(partition: int, latest: checkpoint.Records) -> bool:
         return False
     except StateError:
         return True  # No earlier record can repair it.
+    return _has_head(partition, latest)
+
+
+def _has_head(partition: int, latest: checkpoint.Records) -> bool:
     return checkpoint.head_key(partition) in latest

@@ -1,19 +1,19 @@
 """Schemas from a Schema Registry, through confluent-kafka's client."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
 from shoal.config import InputSettings, Settings
-from shoal.errors import RegistryUnavailableError, SettingsError
+from shoal.errors import RegistryUnavailableError, SettingsError, missing_extra
 from shoal.formats.decoders.registered import Schema
 
-# Each format has a module in confluent_kafka.schema_registry, and an extra of shoal.
+# The modules that each format needs, and the extra of shoal that brings them.
 _SUPPORT = {
-    "avro": ("avro", "avro"),
-    "protobuf": ("protobuf", "protobuf"),
-    "json": ("json_schema", "json-schema"),
+    "avro": ([".avro"], "avro"),
+    "protobuf": ([".protobuf", "grpc_tools"], "protobuf"),
+    "json": ([".json_schema"], "json-schema"),
 }
 # The worker retries by itself, and must not be held up meanwhile.
 _DEFAULTS = {"timeout": 5.0, "max.retries": 0}
@@ -26,37 +26,39 @@ _HINTS = {
 }
 
 
-def open_registry(settings: Settings) -> "SchemaRegistry | None":
+def open_registry(
+    settings: Settings, on_wait: Callable[[], None] = lambda: None
+) -> "SchemaRegistry | None":
     """The registry that reading the input needs, if any. This does not connect yet."""
     needs_one = settings.input.format in ("avro", "protobuf")
-    return SchemaRegistry(settings.input) if needs_one else None
+    return SchemaRegistry(settings.input, on_wait) if needs_one else None
 
 
 class SchemaRegistry:
-    def __init__(self, settings: InputSettings) -> None:
-        module, extra = _SUPPORT[settings.format]
-        try:  # For Protobuf, the import also registers the well-known types.
-            import_module(f"confluent_kafka.schema_registry.{module}")
+    """`on_wait` is called before a schema is fetched, which can take until the timeout."""
+
+    def __init__(self, settings: InputSettings, on_wait: Callable[[], None] = lambda: None) -> None:
+        modules, extra = _SUPPORT[settings.format]
+        try:  # For Protobuf, the import also registers Confluent's own types.
+            for module in modules:
+                import_module(module, "confluent_kafka.schema_registry")
         except ImportError:
-            raise SettingsError(
-                f"input.format: {settings.format} with a registry needs an extra; "
-                f"in shoal's folder, run: pip install '.[{extra}]'"
-            ) from None
+            raise missing_extra(f"input.format: {settings.format} with a registry", extra) from None
         self._client = _new_client(settings.registry)
+        self._subject = settings.topic and f"{settings.topic}-value"
+        self._on_wait = on_wait
         self._schemas: dict[int, Schema] = {}
-        # Protobuf schemas come as descriptors, so that no compiler is needed.
-        self._encoding = "serialized" if settings.format == "protobuf" else None
 
     def schema(self, schema_id: int) -> Schema | None:
         if schema_id not in self._schemas:
+            self._on_wait()
             with _answer(absent=_NO_SUCH_SCHEMA):
-                found = self._client.get_schema(schema_id, fmt=self._encoding)
-                self._schemas[schema_id] = self._resolve(found)
+                self._schemas[schema_id] = self._resolve(self._fetch(schema_id))
         return self._schemas.get(schema_id)
 
     def latest_id(self, subject: str) -> int | None:
         with _answer(absent=_NO_SUCH_SUBJECT):
-            return int(self._client.get_latest_version(subject, self._encoding).schema_id)
+            return int(self._client.get_latest_version(subject).schema_id)
         return None
 
     def register(self, subject: str, schema: Schema) -> int:
@@ -66,13 +68,24 @@ class SchemaRegistry:
             entry = Entry(schema.text, schema.format.upper())
             return int(self._client.register_schema(subject, entry))
 
+    def _fetch(self, schema_id: int) -> Any:
+        """The topic's subject leads the registry to the right context, where ids can repeat."""
+        from confluent_kafka.schema_registry.error import SchemaRegistryError
+
+        try:
+            return self._client.get_schema(schema_id, self._subject)
+        except SchemaRegistryError as error:
+            if not self._subject or error.http_status_code not in (403, 404):
+                raise
+        return self._client.get_schema(schema_id)  # The producer may name subjects by record.
+
     def _resolve(self, schema: Any) -> Schema:
         references: dict[str, str] = {}
 
         def visit(user: Any) -> None:
             for use in user.references or []:
                 if use.name not in references:
-                    used = self._client.get_version(use.subject, use.version, True, self._encoding)
+                    used = self._client.get_version(use.subject, use.version, True)
                     visit(used.schema)
                     references[use.name] = used.schema.schema_str
 

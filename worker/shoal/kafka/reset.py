@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -14,6 +13,7 @@ from shoal.formats.messages import Event, Snapshot
 from shoal.kafka import checkpoint
 from shoal.kafka.checkpoint import Checkpoint, Head, Position, Writer
 from shoal.kafka.connection import Connection
+from shoal.kafka.ownership import refuse_taken_name
 from shoal.kafka.published import expiry_event, messages, read_published
 from shoal.kafka.publisher import Publisher
 from shoal.kafka.reader import Offsets, Reader
@@ -54,10 +54,11 @@ class Reset:
         if partitions[-1] >= self._found.partitions:
             last = self._found.partitions - 1
             raise SettingsError(f"--partition: {self._input} has partitions 0 to {last}")
+        refuse_taken_name(self._settings, self._connection, self._reader)
         self._require_empty_group()
         committed = self._reader.committed(self._input, partitions)
         stored = self._stored(partitions)
-        heads = {p: head for p in partitions if (head := _readable_head(p, stored[p]))}
+        heads = {p: head for p in partitions if (head := checkpoint.readable_head(p, stored[p]))}
         old = committed | {p: head.next_offset for p, head in heads.items()}
         offsets = self._offsets(to, partitions, old | committed if to == "committed" else old)
         published = read_published(
@@ -84,9 +85,9 @@ class Reset:
     def apply(self, steps: list[Plan]) -> None:
         settings, topics = self._settings, self._topics
         topics.prepare(specs(settings, _WRITTEN, self._found.partitions))
-        if self._connection.partition_count(self._state) <= steps[-1].partition:
+        if topics.await_visible(self._state)[self._state].partitions <= steps[-1].partition:
             topics.grow(self._state, self._found.partitions)
-        found = topics.describe(*topics.limits)
+        found = topics.await_visible(*topics.limits)
         if found[self._state].partitions <= steps[-1].partition:
             raise ShoalError(f"{self._state} needs as many partitions as {self._input}")
         transactions = Transactions(settings, self._connection, topics.limits)
@@ -156,12 +157,6 @@ class Reset:
             pipeline = Pipeline(settings, partition, registry=registry)
         pipeline.next_offset = new.position.next_offset
         return pipeline.snapshot()
-
-
-def _readable_head(partition: int, records: checkpoint.Records) -> Head | None:
-    with suppress(StateError):
-        return checkpoint.read_head(partition, records)
-    return None
 
 
 def _kept(partition: int, records: checkpoint.Records, *, was_read: bool) -> Checkpoint | None:

@@ -5,6 +5,7 @@ Invariants:
   is dropped, and the next step replaces the producer and restores from the last commit.
 - A revoke and a stop commit first. A lost assignment and a failure never do.
 - After start-up, every call to Kafka runs inside `_attempt`, which decides whether to try again.
+- Each step and each wait beats `health`. If the beats stop, `shoal run` and `shoal merge` exit.
 """
 
 import time
@@ -19,7 +20,7 @@ from shoal.kafka import access
 from shoal.kafka.connection import Connection, MissingTopicError, UnreachableError
 from shoal.kafka.failures import TransientError, as_shoal_errors, transient_cause
 from shoal.kafka.source import Polled, Source
-from shoal.kafka.topics import Spec, TopicInfo, Topics
+from shoal.kafka.topics import Spec, Topics
 from shoal.kafka.transactions import Transactions
 from shoal.monitoring.worker import Rebalance, WorkerMonitor
 
@@ -91,10 +92,8 @@ class Service(ABC):
 
     def _prepare_topics(self, wanted: list[Spec]) -> None:
         self._topics.prepare(wanted)
-        access.verify(self._settings, self._connection, self._describe_topics())
-
-    def _describe_topics(self) -> dict[str, TopicInfo]:
-        return self._topics.describe(self._input, *self._topics.limits)
+        found = self._topics.await_visible(self._input, *self._topics.limits)
+        access.verify(self._settings, self._connection, found)
 
     def _attempt(self, step: Callable[[], None]) -> None:
         self.health.beat()
@@ -105,6 +104,7 @@ class Service(ABC):
             self._recover(failure)
 
     def _poll(self) -> None:
+        self._transactions.poll()
         wait = self._commit_at - time.monotonic()
         with self._monitor.timing("fetch"):
             polled = self._source.poll(min(max(wait, _SHORTEST_POLL), _LONGEST_POLL))

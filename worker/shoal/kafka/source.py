@@ -1,9 +1,10 @@
 """Membership of the consumer group, and the input in batches by partition.
 
-Being assigned a partition does not fetch it: the worker restores first, then calls `fetch`.
+Being assigned a partition does not fetch it: the worker restores, then tells the `fetcher`.
 """
 
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable
 from itertools import groupby
 from typing import NamedTuple, cast
 
@@ -12,6 +13,7 @@ from confluent_kafka import Consumer, ConsumerGroupState, KafkaError, Message, T
 from shoal.config import Settings
 from shoal.errors import ShoalError
 from shoal.kafka.connection import Connection
+from shoal.kafka.fetcher import Fetcher
 from shoal.monitoring.worker import Rebalance
 
 # A batch should be large enough to spread each partition's fixed costs, and still small enough to
@@ -22,23 +24,19 @@ _RECORDS_PER_PARTITION = 400
 _FEWEST_BYTES = 4 * 2**20
 _MOST_BYTES = 16 * 2**20
 _BYTES_PER_PARTITION = 2**18
+# The client counts records and not bytes. If they suddenly grow, this bounds what one call takes.
+_LONGEST_WAIT = 0.025
 
 _DEFAULTS = {
     "session.timeout.ms": 15_000,
     "heartbeat.interval.ms": 1000,  # This is how soon the others learn that a worker has left.
     "topic.metadata.refresh.interval.ms": 10_000,  # New partitions are noticed this soon.
-    "fetch.queue.backoff.ms": 10,
-    "fetch.wait.max.ms": 100,
-    "fetch.min.bytes": 262_144,  # Tiny fetches would take most of a caught-up worker's time.
-    "queued.max.messages.kbytes": 16_384,
 }
 _PINNED = {
     "group.protocol": "classic",
     # Kafka admits only members that share the group's assignor, and shoal 0.2 and earlier use
     # `range`. So they never share a group with this release, whose checkpoints they cannot read.
     "partition.assignment.strategy": "roundrobin",
-    "auto.offset.reset": "error",
-    "enable.partition.eof": True,
 }
 
 
@@ -68,8 +66,9 @@ class Source:
         self._on_rebalance = on_rebalance
         self._rebalanced = False
         self._failure: Exception | None = None
-        self._batch_size = 100
+        self._batch_size, self._room = 100, _FEWEST_BYTES
         self._consumer = connection.consumer(_DEFAULTS, _PINNED)
+        self.fetcher = Fetcher(connection, self._topic)
 
     def join(self) -> None:
         self._consumer.subscribe(
@@ -79,14 +78,10 @@ class Source:
             on_lost=lambda *_: self._taken("lost"),
         )
 
-    def fetch(self, offsets: Mapping[int, int]) -> None:
-        """From now on read just these partitions, from these offsets."""
-        self._consumer.assign([TopicPartition(self._topic, *each) for each in offsets.items()])
-
     def poll(self, timeout: float) -> Polled:
         """`on_rebalance` is called during the poll, and its errors are raised after it."""
         self._rebalanced = False
-        records = self._consumer.consume(self._batch_size, timeout)
+        records = self._gather(timeout)
         if failure := self._failure:
             self._failure = None
             raise failure
@@ -99,13 +94,24 @@ class Source:
         self._resize(records, len(batch.records))
         return Polled({}, {}) if self._rebalanced else batch
 
-    def high_watermark(self, partition: int) -> int:
-        """The value from the last fetch. It is negative before the first."""
-        asked = TopicPartition(self._topic, partition)
-        return self._consumer.get_watermark_offsets(asked, cached=True)[1]
-
     def close(self) -> None:
         self._consumer.close()
+        self.fetcher.close()
+
+    def _gather(self, timeout: float) -> list[Message]:
+        """A batch of records, which ends early at a rebalance or with the group's errors."""
+        records: list[Message] = []
+        size, deadline = 0, time.monotonic() + timeout
+        while True:
+            errors = self._consumer.consume(1, 0)
+            if errors or self._rebalanced:
+                return records + errors
+            more = self.fetcher.consume(self._batch_size - len(records), _LONGEST_WAIT)
+            records += more
+            size += len(more) * _mean_size(more)
+            is_full = len(records) >= self._batch_size or size >= self._room
+            if is_full or time.monotonic() >= deadline:
+                return records
 
     def _is_foreign_group(self) -> bool:
         """Whether the members are plainly not an older shoal. During a rebalance it cannot tell."""
@@ -116,11 +122,10 @@ class Source:
         )
 
     def _resize(self, records: list[Message], partitions: int) -> None:
-        if sample := records[:: len(records) // 32 + 1]:
+        if records:
             wanted = max(_FEWEST_RECORDS, _RECORDS_PER_PARTITION * partitions)
-            room = min(max(_FEWEST_BYTES, _BYTES_PER_PARTITION * partitions), _MOST_BYTES)
-            affordable = room * len(sample) // (sum(map(len, sample)) + 1) + 1
-            self._batch_size = min(wanted, affordable, _MOST_RECORDS)
+            self._room = min(max(_FEWEST_BYTES, _BYTES_PER_PARTITION * partitions), _MOST_BYTES)
+            self._batch_size = min(wanted, self._room // _mean_size(records) + 1, _MOST_RECORDS)
 
     def _assigned(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         # If it is fetched later, the metadata can have generation -1, which Kafka does not fence.
@@ -136,9 +141,16 @@ class Source:
     def _notify(self, kind: Rebalance) -> None:
         self._rebalanced = True
         try:
+            self.fetcher.fetch({})
             self._on_rebalance(kind)
         except Exception as error:  # Raising inside the client would interrupt the rebalance.
             self._failure = self._failure or error
+
+
+def _mean_size(records: list[Message]) -> int:
+    """In bytes, from a sample. It is at least 1."""
+    sample = records[:: len(records) // 32 + 1]
+    return sum(map(len, sample)) // max(len(sample), 1) + 1
 
 
 def by_partition(records: list[Message]) -> Polled:

@@ -2,8 +2,9 @@
 
 import logging
 import time
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import NamedTuple, TypeVar
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
 from confluent_kafka.admin import (  # type: ignore[attr-defined]
@@ -16,8 +17,11 @@ from confluent_kafka.cimpl import NewPartitions, NewTopic
 from shoal.config import OutputTopic, Settings
 from shoal.errors import ShoalError
 from shoal.kafka.connection import CONNECT_TIMEOUT, Connection, MissingTopicError
+from shoal.kafka.topic_limits import TopicConfig, nearest_allowed
 
 log = logging.getLogger(__name__)
+
+Answer = TypeVar("Answer")
 
 LARGEST_MESSAGE = 32 * 2**20  # This holds 256 centres of 4,096 numbers, as JSON.
 _KAFKA_DEFAULT_LIMIT = 1_000_000
@@ -43,7 +47,7 @@ class Spec(NamedTuple):
     role: OutputTopic
     name: str
     partitions: int
-    config: dict[str, str]
+    config: TopicConfig
 
 
 class TopicInfo(NamedTuple):
@@ -95,7 +99,7 @@ class Topics:
         return True
 
     def verify(self, spec: Spec) -> None:
-        config = self._config(spec.name)
+        config = _once_visible(lambda: self._config(spec.name))
         self.limits[spec.name] = int(config.get("max.message.bytes", _KAFKA_DEFAULT_LIMIT))
         for key, wanted in _essential(spec).items():
             if (actual := config.get(key, wanted)) == wanted:
@@ -109,7 +113,6 @@ class Topics:
     def describe(self, *names: str) -> dict[str, TopicInfo]:
         if not self._connection.has_controller:
             return {name: TopicInfo(self._connection.partition_count(name)) for name in names}
-        self._admin.poll(0)
         answers = self._admin.describe_topics(
             TopicCollection(list(names)),
             include_authorized_operations=True,
@@ -117,12 +120,18 @@ class Topics:
         )
         found = {}
         for name, answer in answers.items():
-            if answer.exception():
+            if failure := answer.exception():
                 self._connection.partition_count(name)  # This raises a clearer error.
+                _raise_if_missing(name, failure)
             topic = answer.result()
             topic_id = str(topic.topic_id) if topic.topic_id.get_most_significant_bits() else None
             found[name] = TopicInfo(len(topic.partitions), topic_id, topic.authorized_operations)
+        self._connection.note_answer()
         return found
+
+    def await_visible(self, *names: str) -> dict[str, TopicInfo]:
+        """`describe`, for topics that are known to exist."""
+        return _once_visible(lambda: self.describe(*names))
 
     def grow(self, name: str, partitions: int) -> None:
         """Add partitions if that is allowed. The caller checks whether it worked."""
@@ -138,10 +147,12 @@ class Topics:
         ask = "`shoal check` prints what to ask an administrator for"
         if not self._settings.topics.manage:
             raise ShoalError(f"topic {spec.name} does not exist and topics.manage is false; {ask}")
-        error = self._request(spec, spec.config, only_try)
+        config, error = spec.config, self._request(spec, spec.config, only_try)
         if error and error.code() in _REFUSED_CONFIG:  # Hosted clusters limit some settings.
-            error = self._request(spec, _essential(spec), only_try)
+            config = self.allowed_config(spec) or spec.config
+            error = self._request(spec, config, only_try)
         if error is None:
+            _warn_of_limits(spec, config)
             if only_try:
                 return
             log.info("Created topic %s", spec.name)
@@ -151,9 +162,23 @@ class Topics:
             raise ShoalError(f"cannot create topic {spec.name}: {error.str()}")
         self._await(spec.name, 1)
 
-    def _request(self, spec: Spec, config: dict[str, str], only_try: bool) -> KafkaError | None:
+    def allowed_config(self, spec: Spec) -> TopicConfig | None:
+        """The nearest to the spec's that the cluster would take, or None if it does not say."""
+
+        def refusal(config: TopicConfig) -> str | None:
+            error = self._request(spec, config, only_try=True)
+            if error and error.code() not in _REFUSED_CONFIG:
+                raise KafkaException(error)
+            return error.str() if error else None
+
+        try:
+            return nearest_allowed(spec.config, refusal) if refusal(spec.config) else spec.config
+        except KafkaException:
+            return None
+
+    def _request(self, spec: Spec, config: TopicConfig, only_try: bool) -> KafkaError | None:
         replicas = self._settings.topics.replication_factor or -1
-        topic = NewTopic(spec.name, spec.partitions, replicas, config=config)
+        topic = NewTopic(spec.name, spec.partitions, replicas, config=dict(config))
         try:
             self._admin.create_topics(
                 [topic], validate_only=only_try, request_timeout=_APPEAR_TIMEOUT
@@ -164,12 +189,11 @@ class Topics:
         return None
 
     def _await(self, name: str, partitions: int) -> None:
-        """Wait for the brokers, which learn of a change a moment after the controller."""
-        deadline = time.monotonic() + _APPEAR_TIMEOUT
-        while not self.exists(name) or self._connection.partition_count(name) < partitions:
-            if time.monotonic() > deadline:
-                raise ShoalError(f"topic {name} was made, but does not appear")
-            time.sleep(0.05)
+        def ask() -> None:
+            if self._connection.partition_count(name) < partitions:
+                raise MissingTopicError(f"the new partitions of {name} do not appear")
+
+        _once_visible(ask)
 
     def _config(self, name: str) -> dict[str, str]:
         """The topic's settings, or nothing if the broker refuses or does not answer."""
@@ -180,8 +204,34 @@ class Topics:
         try:
             return {key: entry.value for key, entry in answer.result().items()}
         except KafkaException as error:
+            _raise_if_missing(name, error)
             log.warning("Cannot verify the settings of %s: %s", name, error.args[0].str())
             return {}
+
+
+def _once_visible(ask: Callable[[], Answer]) -> Answer:
+    """Each broker learns of a new topic in its own time, and any of them may get the question."""
+    deadline = time.monotonic() + _APPEAR_TIMEOUT
+    while time.monotonic() < deadline:
+        with suppress(MissingTopicError):
+            return ask()
+        time.sleep(0.05)
+    return ask()
+
+
+def _raise_if_missing(name: str, failure: BaseException) -> None:
+    if failure.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+        raise MissingTopicError(f"topic {name} does not exist")
+
+
+def _warn_of_limits(spec: Spec, config: TopicConfig) -> None:
+    changes = [
+        f"{key}={config.get(key, 'its default')} in place of {wanted}"
+        for key, wanted in spec.config.items()
+        if config.get(key) != wanted
+    ]
+    if changes:
+        log.warning("The cluster limits topic %s to %s", spec.name, ", ".join(changes))
 
 
 def _essential(spec: Spec) -> dict[str, str]:

@@ -15,6 +15,7 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer, Topic
 from shoal.config import Settings
 from shoal.errors import ShoalError
 from shoal.kafka.connection import CONNECT_TIMEOUT, Connection
+from shoal.kafka.deadline import call_within
 from shoal.kafka.topics import LARGEST_MESSAGE
 
 log = logging.getLogger(__name__)
@@ -27,6 +28,13 @@ _NO_TRANSACTIONS = (
     "Kafka does not start transactions. With fewer than three brokers, lower their "
     "transaction.state.log.replication.factor, transaction.state.log.min.isr and "
     "offsets.topic.replication.factor"
+)
+_BOUND_BY_TRANSACTION = (
+    "delivery.timeout.ms",
+    "message.timeout.ms",
+    "topic.delivery.timeout.ms",
+    "topic.message.timeout.ms",
+    "socket.timeout.ms",
 )
 _DEFAULTS = {
     "compression.type": "lz4",
@@ -72,6 +80,10 @@ class Transactions:
         """The most bytes of key, value and headers in one message."""
         return self._limits[topic] - _FRAMING
 
+    def poll(self) -> None:
+        """Let an idle producer report its errors now, and not with the next record."""
+        self._producer.poll(0)
+
     def restart(self) -> None:
         self._producer.purge(blocking=False)
         self._began = self._undelivered = None
@@ -102,9 +114,10 @@ class Transactions:
     def commit(self, offsets: list[TopicPartition], membership: object) -> None:
         """Kafka refuses the offsets, and so all else, if `membership` is out of date."""
         self._begin()
+        producer, timeout = self._producer, self._timeout
         try:
-            self._producer.send_offsets_to_transaction(offsets, membership, self._timeout)
-            self._producer.commit_transaction(self._timeout)
+            call_within(timeout, producer.send_offsets_to_transaction, offsets, membership)
+            call_within(timeout, producer.commit_transaction)
         except KafkaException as error:
             raise self._cause(error) from None
         self._began = None
@@ -114,7 +127,7 @@ class Transactions:
         if self.is_open:
             self._began = None
             with suppress(KafkaException):
-                self._producer.abort_transaction(2)
+                call_within(2, self._producer.abort_transaction)
 
     def _begin(self) -> None:
         if self._began is None:
@@ -127,7 +140,7 @@ class Transactions:
             _DEFAULTS | {"batch.size": batch_size},
             {
                 "transactional.id": self._id,
-                "transaction.timeout.ms": round(self._lifetime * 1000),
+                **self._timeouts(),
                 "message.max.bytes": self._largest,
                 "delivery.report.only.error": True,
                 "on_delivery": self._on_failed_delivery,
@@ -135,8 +148,15 @@ class Transactions:
         )
         for topic in self._limits:  # Without metadata, the first write would wait for 1 s.
             producer.list_topics(topic, self._timeout)
-        producer.init_transactions(self._timeout)
+        call_within(self._timeout, producer.init_transactions)
         return producer
+
+    def _timeouts(self) -> dict[str, int]:
+        """No write can outlast its transaction, and the client refuses settings that say so."""
+        longest = round(self._lifetime * 1000)
+        asked = {key: self._connection.number(key, -1) for key in _BOUND_BY_TRANSACTION}
+        shortened = {key: longest for key, value in asked.items() if value > longest}
+        return {"transaction.timeout.ms": longest, **shortened}
 
     def _on_failed_delivery(self, error: KafkaError, record: Message) -> None:
         purged = error.code() in (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)

@@ -15,6 +15,8 @@ from shoal.serving import serving
 
 log = logging.getLogger(__name__)
 
+_UNREADY_AFTER = 10.0
+
 
 class Health:
     """A worker is alive while its loop runs, busy or idle. A Kafka outage only ends readiness."""
@@ -27,6 +29,10 @@ class Health:
     def beat(self) -> None:
         self._last_beat = time.monotonic()
 
+    def excuse_silence(self) -> None:
+        """Start the deadline again, if there is one."""
+        self._last_beat = max(self._last_beat, time.monotonic())
+
     @contextmanager
     def without_deadline(self) -> Iterator[None]:
         """Suspend the liveness check during work that is slow but always ends, like compiling."""
@@ -36,10 +42,16 @@ class Health:
 
     @property
     def not_alive(self) -> str | None:
+        return self._stuck_for(self.stuck_after)
+
+    @property
+    def unready(self) -> str | None:
+        """Why the worker is not doing its job: the loop's own `not_ready`, or else its silence."""
+        return self.not_alive or self.not_ready or self._stuck_for(_UNREADY_AFTER)
+
+    def _stuck_for(self, limit: float) -> str | None:
         silence = time.monotonic() - self._last_beat
-        return (
-            f"the loop has been stuck for {silence:.0f} s" if silence > self.stuck_after else None
-        )
+        return f"the loop has been stuck for {silence:.0f} s" if silence > limit else None
 
 
 @contextmanager
@@ -57,7 +69,7 @@ def serve(http: HttpSettings, metrics: CollectorRegistry, health: Health) -> Ite
                 case "/healthz":
                     self.report(health.not_alive)
                 case "/readyz":
-                    self.report(health.not_alive or health.not_ready)
+                    self.report(health.unready)
                 case _:
                     self.send_error(HTTPStatus.NOT_FOUND, "Try /metrics, /healthz or /readyz")
 

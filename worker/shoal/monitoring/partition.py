@@ -7,6 +7,7 @@ import logging
 import time
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, get_args
 
 from shoal.clustering.results import EventKind, Problem, Stats
@@ -33,6 +34,32 @@ class _Pending:
     reasons: Counter[str] = field(default_factory=Counter)
     first_letter: DeadLetter | None = None
     snapshot: tuple[int, bool] | None = None
+
+
+class Lag:
+    """A partition's two lag gauges. Once the partition has left, setting them has no effect."""
+
+    def __init__(self, metrics: Metrics, partition: int) -> None:
+        self._records = metrics.lag_records.labels(partition)
+        self._seconds = metrics.lag_seconds.labels(partition)
+        self._offset = self._end = 0
+        self._since = time.time()
+
+    def report(self, offset: int, end: int, record_time: float | None) -> None:
+        """`record_time` is that of the last record read, or None if none is waiting."""
+        self._offset, self._end = offset, max(self._end, end)
+        waiting_since = record_time if offset < self._end else None
+        self._since = waiting_since or time.time()
+        self._show(waiting_since is None)
+
+    def stalled(self, end: int) -> None:
+        """Nothing was committed since the last report, while the input has grown to `end`."""
+        self._end = max(self._end, end)
+        self._show(self._offset >= self._end)
+
+    def _show(self, is_caught_up: bool) -> None:
+        self._records.set(max(0, self._end - self._offset))
+        self._seconds.set(0 if is_caught_up else max(0, time.time() - self._since))
 
 
 class PartitionMonitor:
@@ -63,10 +90,10 @@ class PartitionMonitor:
             self._lacks_registry = False
             self.paused("registry", False)
 
-    def registry_failed(self, error: Exception) -> None:
+    def registry_failed(self, cause: str) -> None:
         self._lacks_registry = True
         self.paused("registry", True)
-        self._warn("registry", f"waiting, since {error}")
+        self._warn("registry", f"waiting, since {cause}")
 
     def drained(self, outputs: Outputs) -> None:
         self._pending.vectors += outputs.vectors
@@ -105,10 +132,9 @@ class PartitionMonitor:
         self._count(stats)
         self._pending = _Pending()
 
-    def lag(self, records: int, record_time: float | None) -> None:
-        seconds = 0.0 if record_time is None else max(0.0, time.time() - record_time)
-        self._metrics.lag_records.labels(self._partition).set(records)
-        self._metrics.lag_seconds.labels(self._partition).set(seconds)
+    @cached_property
+    def lag(self) -> Lag:
+        return Lag(self._metrics, self._partition)
 
     def paused(self, reason: Pause, is_paused: bool) -> None:
         self._metrics.paused.labels(self._partition, reason).set(is_paused)

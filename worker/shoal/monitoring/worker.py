@@ -19,11 +19,13 @@ log = logging.getLogger(__name__)
 Stage = Literal["fetch", "learn", "commit", "restore"]
 Rebalance = Literal["assigned", "revoked", "lost"]
 
+_LEAST_PATIENCE = 40.0
+
 
 class WorkerMonitor:
     def __init__(self, settings: Settings, transaction_timeout: float) -> None:
         self.metrics = metrics = Metrics()
-        self.health = Health(stuck_after=40 + 4 * transaction_timeout)
+        self.health = Health(stuck_after=_LEAST_PATIENCE + 4 * transaction_timeout)
         self._settings = settings
         self._partitions: set[int] = set()
         self._failing = False
@@ -31,7 +33,7 @@ class WorkerMonitor:
         self._partition_lines = Throttle(600)
         self._upgrade_lines = Throttle(600)
         metrics.info.labels(settings.group, settings.input_topic, version("shoal")).set(1)
-        metrics.ready.set_function(lambda: not (self.health.not_ready or self.health.not_alive))
+        metrics.ready.set_function(lambda: not self.health.unready)
         for stage in get_args(Stage):
             metrics.stage_seconds.labels(stage)
         for kind in get_args(Rebalance):

@@ -1,16 +1,16 @@
-"""Protobuf payloads. The schema is a file descriptor in base64."""
+"""Protobuf payloads."""
 
-import base64
 import struct
 from collections.abc import Callable
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf import descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
 
 from shoal.formats.decoders.protobuf_documents import as_document, plan_for
+from shoal.formats.decoders.protobuf_files import files_of
 from shoal.formats.decoders.registered import HEADER_BYTES, Parser, Schema, Shortcut
 from shoal.formats.records import BadRecordError
 from shoal.formats.shape import Shape
@@ -22,14 +22,28 @@ _MISFITS = (DecodeError, IndexError, ValueError, OverflowError)
 
 def compile_schema(schema: Schema) -> Callable[[tuple[int, ...]], Any]:
     """Gives the class of a message by its indexes: (1, 0) is the first inside the second."""
+    return _classes(_files(schema))
+
+
+def _files(schema: Schema) -> list[Any]:
+    """The schema's own file is the last. It is a copy, which may be changed."""
+    try:
+        return files_of(schema)
+    except (DecodeError, ValueError) as error:
+        raise _invalid(error) from None
+
+
+def _invalid(error: Exception) -> BadRecordError:
+    return BadRecordError("unknown_schema", f"not valid Protobuf: {error}")
+
+
+def _classes(files: list[Any]) -> Callable[[tuple[int, ...]], Any]:
     pool = descriptor_pool.DescriptorPool()
     try:
-        for name, text in [*schema.references.items(), ("record.shoal", schema.text)]:
-            file = _file_of(text)
-            file.name = name
-            _add(pool, file)
-    except (DecodeError, KeyError, TypeError, ValueError) as error:
-        raise BadRecordError("unknown_schema", f"not a Protobuf descriptor: {error}") from None
+        for file in files:
+            pool.Add(file)
+    except TypeError as error:
+        raise _invalid(error) from None
 
     @lru_cache(maxsize=256)
     def message_class(indexes: tuple[int, ...]) -> Any:
@@ -58,7 +72,7 @@ def parser_for(schema: Schema) -> Parser:
 def shortcut_for(schema: Schema, shape: Shape, extras: tuple[str, ...]) -> Shortcut | None:
     """Reads the numbers straight off the schema's first message, which is the usual one."""
     wanted = {path.partition(".")[0] for path in extras}
-    if not _file_of(schema.text).message_type or shape.vector in wanted:
+    if not _files(schema)[-1].message_type or shape.vector in wanted:
         return None
     found = _fields_picker(schema, shape) if shape.fields else _array_picker(schema, shape)
     if found is None:
@@ -80,8 +94,8 @@ def shortcut_for(schema: Schema, shape: Shape, extras: tuple[str, ...]) -> Short
 
 def _array_picker(schema: Schema, shape: Shape) -> tuple[Any, _Pick] | None:
     """On the wire, packed floats are `bytes`. Declared so, they are read in one piece."""
-    file = _file_of(schema.text)
-    field = next((f for f in file.message_type[0].field if f.name == shape.vector), None)
+    files = _files(schema)
+    field = next((f for f in files[-1].message_type[0].field if f.name == shape.vector), None)
     if field is None or field.label != field.LABEL_REPEATED:
         return None
     if field.type not in (field.TYPE_FLOAT, field.TYPE_DOUBLE):
@@ -89,13 +103,12 @@ def _array_picker(schema: Schema, shape: Shape) -> tuple[Any, _Pick] | None:
     size = shape.dimensions * (4 if field.type == field.TYPE_FLOAT else 8)
     field.type = field.TYPE_BYTES
     field.ClearField("options")
-    changed = schema._replace(text=base64.b64encode(file.SerializeToString()).decode())
 
     def pick(message: Any) -> bytes | None:
         pieces = getattr(message, shape.vector)
         return piece if len(pieces) == 1 and len(piece := pieces[0]) == size else None
 
-    return compile_schema(changed)((0,)), pick
+    return _classes(files)((0,)), pick
 
 
 def _fields_picker(schema: Schema, shape: Shape) -> tuple[Any, _Pick] | None:
@@ -113,10 +126,6 @@ def _fields_picker(schema: Schema, shape: Shape) -> tuple[Any, _Pick] | None:
     return message_class, pick
 
 
-def _file_of(text: str) -> Any:
-    return descriptor_pb2.FileDescriptorProto.FromString(base64.b64decode(text))
-
-
 def _fields_along(descriptor: Any, path: str) -> list[Any]:
     """The field of each step of a path that ends in one plain number, or else nothing."""
     chain: list[Any] = []
@@ -128,17 +137,6 @@ def _fields_along(descriptor: Any, path: str) -> list[Any]:
     others = (field.CPPTYPE_BOOL, field.CPPTYPE_ENUM, field.CPPTYPE_STRING, field.CPPTYPE_MESSAGE)
     is_plain = field.cpp_type not in others and not field.has_default_value
     return chain if is_plain and not any(step.is_repeated for step in chain) else []
-
-
-def _add(pool: Any, file: Any) -> None:
-    """The registry does not list well-known types among the references."""
-    for name in file.dependency:
-        try:
-            pool.FindFileByName(name)
-        except KeyError:
-            known = descriptor_pool.Default().FindFileByName(name)
-            _add(pool, descriptor_pb2.FileDescriptorProto.FromString(known.serialized_pb))
-    pool.Add(file)
 
 
 def _read_indexes(payload: bytes) -> tuple[tuple[int, ...], int]:

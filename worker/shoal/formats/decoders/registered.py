@@ -11,6 +11,10 @@ from shoal.formats.shape import Shape
 
 MAGIC = b"\0"
 HEADER_BYTES = 5
+NOT_FOUND_CAUSES = (
+    "either the user in input.registry may not read the subject, "
+    "or the schema was deleted or belongs to another registry"
+)
 
 Parser = Callable[[bytes], Any]
 # From a value to its vector's bytes and a document with the extras; or None, if in any doubt.
@@ -30,6 +34,12 @@ class Registry(Protocol):
         """None if the registry says that there is none. Raises `RegistryUnavailableError`."""
 
 
+def id_in(header: bytes) -> int | None:
+    """None if it is not a header, or its id is negative, as no registry's is."""
+    is_header = len(header) == HEADER_BYTES and header.startswith(MAGIC) and header[1] < 0x80
+    return int.from_bytes(header) if is_header else None
+
+
 class RegisteredDecoder(Decoder):
     """Each record is read with the schema that wrote it, so schemas may evolve."""
 
@@ -46,8 +56,8 @@ class RegisteredDecoder(Decoder):
         self._unusable.clear()
         headers = {value[:HEADER_BYTES] for value in values if value}
         for header in headers - self._parsers.keys():
-            if len(header) == HEADER_BYTES and header.startswith(MAGIC):
-                self._load(header)
+            if (schema_id := id_in(header)) is not None:
+                self._load(header, schema_id)
 
     def parse(self, value: bytes) -> Any:
         check_size(value)
@@ -71,11 +81,10 @@ class RegisteredDecoder(Decoder):
                 rows[position], documents[position] = found
         return rows
 
-    def _load(self, header: bytes) -> None:
-        schema_id = int.from_bytes(header[1:], signed=True)
-        schema = self._registry.schema(schema_id) if schema_id >= 0 else None
+    def _load(self, header: bytes, schema_id: int) -> None:
+        schema = self._registry.schema(schema_id)
         if schema is None:
-            self._unusable[header] = f"the registry has no schema {schema_id}"
+            self._unusable[header] = f"the registry has no schema {schema_id}: {NOT_FOUND_CAUSES}"
         elif schema.format != self.settings.format:
             self._unusable[header] = f"schema {schema_id} is {schema.format}; check input.format"
         else:

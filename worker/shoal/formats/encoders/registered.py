@@ -1,9 +1,8 @@
 """Documents in Confluent's wire format, under the subject's latest schema or else a new one."""
 
-import base64
 import json
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
 from io import BytesIO
 from typing import Any, Literal, Protocol
 
@@ -15,6 +14,13 @@ from shoal.formats.records import BadRecordError
 
 Kind = Literal["double", "long", "string", "array"]
 Encode = Callable[[Any], bytes]
+
+_PROTOBUF_TYPES = {
+    "double": "optional double",
+    "long": "optional int64",
+    "string": "optional string",
+    "array": "repeated double",
+}
 
 
 class WritableRegistry(Registry, Protocol):
@@ -34,7 +40,12 @@ def registered_encoder(
             is_name = re.fullmatch(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", path, re.ASCII)
             if not is_name or not paths.keys().isdisjoint(prefixes(path)):
                 raise InputError(f"{path!r} cannot name a field in {format_name}; rename it")
-        schema_id = registry.register(subject, Schema(format_name, describe(tree), {}))
+        new = Schema(format_name, describe(tree), {})
+        try:
+            writer_for(new)
+        except BadRecordError as error:
+            raise InputError(f"a schema for these columns is {error.detail}") from None
+        schema_id = registry.register(subject, new)
     schema = registry.schema(schema_id)
     if schema is None or schema.format != format_name:
         raise ShoalError(f"input.format: the latest schema of {subject} is not {format_name}")
@@ -108,23 +119,18 @@ def _avro_writer(schema: Schema) -> Encode:
 
 
 def _describe_protobuf(kinds: dict[str, Any]) -> str:
-    from google.protobuf.descriptor_pb2 import FileDescriptorProto
+    """Fields are `optional`, so that a missing reading is not taken for 0."""
 
-    def fill(message: Any, kinds: dict[str, Any]) -> None:
-        for number, (name, kind) in enumerate(kinds.items(), 1):
-            field = message.field.add(name=name, number=number, label="LABEL_OPTIONAL")
+    def message(name: str, kinds: dict[str, Any]) -> Iterator[str]:
+        yield f"message {name} {{"
+        for number, (key, kind) in enumerate(kinds.items(), 1):
             if isinstance(kind, dict):
-                field.type, field.type_name = field.TYPE_MESSAGE, f"{name}_Fields"
-                fill(message.nested_type.add(name=field.type_name), kind)
-            elif kind == "array":
-                field.type, field.label = field.TYPE_DOUBLE, field.LABEL_REPEATED
-                field.options.packed = True
-            else:
-                field.type = getattr(field, f"TYPE_{kind.replace('long', 'int64').upper()}")
+                yield from (f"  {line}" for line in message(f"{key}_Fields", kind))
+            declared = f"{key}_Fields" if isinstance(kind, dict) else _PROTOBUF_TYPES[kind]
+            yield f"  {declared} {key} = {number};"
+        yield "}"
 
-    file = FileDescriptorProto(name="row.proto")  # In proto2, any field may be absent.
-    fill(file.message_type.add(name="Row"), kinds)
-    return base64.b64encode(file.SerializeToString()).decode()
+    return "\n".join(['syntax = "proto3";', "", *message("Row", kinds), ""])
 
 
 def _protobuf_writer(schema: Schema) -> Encode:

@@ -19,6 +19,7 @@ from shoal.kafka.topics import TopicInfo
 from shoal.kafka.transactions import Transactions
 from shoal.kafka.worker.partition import Partition
 from shoal.kafka.worker.restore import reset_command
+from shoal.monitoring.partition import Lag
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +40,7 @@ class AssignedPartitions:
         self.topics = topics
         self.dirty = False
         self._settings = settings
-        self._source = source
+        self._fetcher = source.fetcher
         self._membership = source.membership
         self._transactions = transactions
         self._publisher = Publisher(settings, transactions, topics)
@@ -47,24 +48,30 @@ class AssignedPartitions:
         self._by_number = {each.number: each for each in partitions}
         self._format_confirmed = any(each.has_state for each in partitions)
         self._warned_of_format = False
-        self._fetch(partitions)
+        self._unfetched: list[Partition] = []
+        self._fetcher.fetch(_next_offsets(partitions))
 
     def learn(self, polled: Polled) -> None:
         fed = [self._by_number[number] for number in polled.records]
         for each in fed:
             self.dirty = True
             each.process(polled.records[each.number])
+            if each.stalled:
+                self._fetcher.drop(each.number)
+                self._unfetched.append(each)
         for number, end in polled.ends.items():
             self._by_number[number].reach_end(end)
-        if any(each.stalled for each in fed):
-            self._fetch(each for each in self._partitions if not each.stalled)
         if self._confirm_format():
             for each in fed:
                 each.send_outputs(self._publisher)
 
-    def retry_stalled(self) -> None:
-        if any(each.stalled for each in self._partitions):
-            self._fetch(self._partitions)
+    def fetch_again(self) -> None:
+        """Try the stalled partitions again, and let the fetches change their size."""
+        if self._fetcher.needs_resize:
+            self._fetcher.fetch(_next_offsets(self._partitions))
+        elif self._unfetched:
+            self._fetcher.add(_next_offsets(self._unfetched))
+        self._unfetched = []
 
     def prepare(self, *, last: bool) -> list[Partition]:
         """Send all that is due, and return the partitions that `commit` must then cover."""
@@ -85,12 +92,9 @@ class AssignedPartitions:
         for each in written:
             each.report_commit()
 
-    def report_lag(self) -> None:
-        for each in self._partitions:
-            each.report_lag(self._source.high_watermark(each.number))
-
-    def _fetch(self, partitions: Iterable[Partition]) -> None:
-        self._source.fetch({each.number: each.pipeline.next_offset for each in partitions})
+    def report_lag(self) -> dict[int, Lag]:
+        end = self._fetcher.high_watermark
+        return {each.number: each.report_lag(end(each.number)) for each in self._partitions}
 
     def _confirm_format(self) -> bool:
         """True once any vector has been learned. Raises if the first records have all failed."""
@@ -122,3 +126,7 @@ class AssignedPartitions:
     def _is_blank(self) -> bool:
         """If all input has been read and nothing has failed, the format cannot be wrong."""
         return all(each.at_end and not each.pipeline.failures for each in self._partitions)
+
+
+def _next_offsets(partitions: Iterable[Partition]) -> dict[int, int]:
+    return {each.number: each.pipeline.next_offset for each in partitions}

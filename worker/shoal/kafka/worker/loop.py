@@ -9,12 +9,14 @@ from shoal.clustering import warm_up
 from shoal.config import Settings
 from shoal.kafka.connection import Connection, MissingTopicError
 from shoal.kafka.failures import TransientError
+from shoal.kafka.ownership import refuse_taken_name
 from shoal.kafka.reader import reading
 from shoal.kafka.registry import open_registry
 from shoal.kafka.service import Service
 from shoal.kafka.source import Polled
 from shoal.kafka.topics import TopicInfo, specs, worker_roles
 from shoal.kafka.worker.assigned import AssignedPartitions
+from shoal.kafka.worker.lag import LagWatch
 from shoal.kafka.worker.partition import Partition
 from shoal.kafka.worker.restore import Restored, restore
 from shoal.monitoring.worker import WorkerMonitor
@@ -27,9 +29,10 @@ class Worker(Service):
     """`shoal run`."""
 
     def __init__(self, settings: Settings) -> None:
-        self._registry = open_registry(settings)
         connection = Connection(settings)
         monitor = WorkerMonitor(settings, connection.transaction_timeout)
+        self._registry = open_registry(settings, monitor.health.beat)
+        self._lag = LagWatch(connection, settings.input_topic)
         super().__init__(settings, connection, monitor)
         self._state = settings.topic("state")
         self._assigned: AssignedPartitions | None = None
@@ -38,7 +41,10 @@ class Worker(Service):
 
     def _start(self) -> None:
         count = self._connection.partition_count(self._input)
+        with reading(self._connection, self._on_wait) as reader:
+            refuse_taken_name(self._settings, self._connection, reader)
         self._prepare_topics(specs(self._settings, worker_roles(self._settings), count))
+        self._clients.enter_context(self._lag.running())
 
     def _compile(self) -> None:
         warm_up()
@@ -47,9 +53,11 @@ class Worker(Service):
         if assigned := self._assigned:
             with self._monitor.timing("learn"):
                 assigned.learn(polled)
-            if polled.error or time.monotonic() >= self._commit_at or self._transactions.is_old:
+            is_due = time.monotonic() >= self._commit_at or self._transactions.is_old
+            # If larger fetches were to exhaust the memory, this commit still means progress.
+            if is_due or polled.error or self._source.fetcher.needs_resize:
                 self._commit(last=False)
-                assigned.retry_stalled()
+                assigned.fetch_again()
         if polled.error:
             raise KafkaException(polled.error)
         if not assigned and self._source.membership and time.monotonic() >= self._restore_at:
@@ -71,7 +79,9 @@ class Worker(Service):
                     restored = restore(self._settings, reader, served, topic_id, self._registry)
         monitors = self._monitor.restored(self._source.assigned, served)
         partitions = [
-            Partition(self._settings, each, topic_id, monitors[each.pipeline.partition])
+            Partition(
+                self._settings, each, topic_id, monitors[each.pipeline.partition], self._registry
+            )
             for each in restored
         ]
         self._assigned = AssignedPartitions(
@@ -86,7 +96,7 @@ class Worker(Service):
                 self._check_topic_ids(assigned)
                 assigned.commit(written)
                 self._monitor.committed(time.monotonic() - started)
-            assigned.report_lag()
+            self._lag.reported(assigned.report_lag())
             self._topic_misses = 0
             self._monitor.ready()
             self._schedule_commit(time.monotonic())
@@ -103,7 +113,7 @@ class Worker(Service):
         super()._recover(failure)
         self._watch_at = self._restore_at
         if was_fetching:
-            self._source.fetch({})
+            self._source.fetcher.fetch({})
 
     def _watch(self) -> None:
         """Notice an outage or a changed topic even when there is nothing to commit."""
@@ -113,13 +123,13 @@ class Worker(Service):
             self._connection.partition_count(self._input)
             return
         self._check_topic_ids(assigned)
-        assigned.report_lag()
+        self._lag.reported(assigned.report_lag())
         if self._lacks_state_partitions(assigned.topics):
             before = assigned.topics[self._state].partitions
             if self._grow_state()[self._state].partitions > before:
                 self._commit(last=True)
                 self._abandon()
-                self._source.fetch({})
+                self._source.fetcher.fetch({})
 
     def _check_topic_ids(self, assigned: AssignedPartitions) -> None:
         """A consumer reports no error when its topic is recreated. The next restore handles it."""
@@ -129,6 +139,9 @@ class Worker(Service):
 
     def _lacks_state_partitions(self, topics: Mapping[str, TopicInfo]) -> bool:
         return max(self._source.assigned, default=0) >= topics[self._state].partitions
+
+    def _describe_topics(self) -> dict[str, TopicInfo]:
+        return self._topics.describe(self._input, *self._topics.limits)
 
     def _grow_state(self) -> dict[str, TopicInfo]:
         self._topics.grow(self._state, self._connection.partition_count(self._input))

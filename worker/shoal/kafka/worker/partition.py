@@ -9,18 +9,20 @@ from confluent_kafka import Message
 
 from shoal.config import Settings
 from shoal.errors import RegistryUnavailableError
+from shoal.formats.decoders import Registry
 from shoal.kafka.checkpoint import Position
 from shoal.kafka.publisher import Publisher
 from shoal.kafka.throttle import SnapshotThrottle
 from shoal.kafka.worker.checkpointer import Checkpointer
 from shoal.kafka.worker.restore import Restored
-from shoal.monitoring.partition import PartitionMonitor
+from shoal.kafka.worker.unknown_schemas import UnknownSchemas
+from shoal.monitoring.partition import Lag, PartitionMonitor
 
 
 class Partition:
     """`has_state` is false until a record has been read, so that any settings can still apply.
 
-    `stalled` means that records must be fetched again, because the Schema Registry was down.
+    `stalled` means that records must be fetched again, as the registry did not give a schema.
     """
 
     def __init__(
@@ -29,6 +31,7 @@ class Partition:
         restored: Restored,
         topic_id: str | None,
         monitor: PartitionMonitor,
+        registry: Registry | None,
     ) -> None:
         head = restored.head
         self.pipeline = restored.pipeline
@@ -43,6 +46,7 @@ class Partition:
         self._snapshots = SnapshotThrottle(settings.output.interval)
         self._snapshots.hurry()
         self._record_time: float | None = None
+        self._unknown_schemas = UnknownSchemas(registry) if registry else None
         self._monitor = monitor
         monitor.start(self.pipeline.stats())
 
@@ -50,15 +54,20 @@ class Partition:
         self.at_end = False
         milliseconds = records[-1].timestamp()[1]
         self._record_time = milliseconds / 1000 if milliseconds >= 0 else None
+        cause = None
         try:
+            if self._unknown_schemas:
+                records, cause = self._unknown_schemas.take(records)
             self.pipeline.process(records)
         except RegistryUnavailableError as error:
-            self.stalled = True
-            self._monitor.registry_failed(error)
-            return
-        self.stalled, self.has_state = False, True
-        self._changed()
-        self._monitor.read(len(records))
+            records, cause = [], str(error)
+        if records:
+            self.has_state = True
+            self._changed()
+            self._monitor.read(len(records))
+        self.stalled = cause is not None
+        if cause:
+            self._monitor.registry_failed(cause)
 
     def reach_end(self, offset: int) -> None:
         """Skip trailing transaction markers, or lag tools would see a lag that never clears."""
@@ -74,7 +83,7 @@ class Partition:
                 self._changed()
                 self._monitor.read(0)
         except RegistryUnavailableError as error:
-            self._monitor.registry_failed(error)
+            self._monitor.registry_failed(str(error))
 
     def send_outputs(self, publisher: Publisher) -> None:
         outputs = self.pipeline.drain()
@@ -113,10 +122,10 @@ class Partition:
     def report_commit(self) -> None:
         self._monitor.committed(self.pipeline.stats(), self._checkpointer.stored_size)
 
-    def report_lag(self, high_watermark: int) -> None:
-        self._end = max(self._end, high_watermark)
-        behind = max(0, self._end - self.pipeline.next_offset)
-        self._monitor.lag(behind, None if self.at_end or not behind else self._record_time)
+    def report_lag(self, high_watermark: int) -> Lag:
+        lag, end = self._monitor.lag, max(self._end, high_watermark)
+        lag.report(self.pipeline.next_offset, end, None if self.at_end else self._record_time)
+        return lag
 
     def _changed(self) -> None:
         self._checkpoint_pending = self._snapshots.pending = True

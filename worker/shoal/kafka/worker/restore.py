@@ -12,6 +12,7 @@ from shoal.formats.decoders import Registry
 from shoal.kafka import checkpoint
 from shoal.kafka.checkpoint import Checkpoint, Head, Position
 from shoal.kafka.failures import TransientError
+from shoal.kafka.ownership import name_taken
 from shoal.kafka.reader import Reader
 from shoal.pipeline import Pipeline
 
@@ -51,7 +52,7 @@ def restore(
         try:
             saved = _read(p, records, committed.get(p))
             if saved:
-                _check_topic(saved.position, topic, topic_id)
+                _check_topic(saved.position, settings, topic_id)
                 _check_offsets(saved.position.next_offset, committed.get(p), starts[p], ends[p])
             pipeline = _pipeline(settings, p, saved, registry)
         except NewerFormatError as error:
@@ -94,10 +95,9 @@ def _read(partition: int, records: checkpoint.Records, committed: int | None) ->
     return saved
 
 
-def _check_topic(saved: Position, topic: str, topic_id: str | None) -> None:
-    if saved.topic != topic:
-        cause = f"this name's state is for the input {saved.topic}; choose another --name"
-        raise _MismatchError(cause, _RESTART_ALL)
+def _check_topic(saved: Position, settings: Settings, topic_id: str | None) -> None:
+    if saved.topic != settings.input_topic:
+        raise name_taken(settings, saved.topic)
     if topic_id and saved.topic_id and topic_id != saved.topic_id:
         keep = "keep the models and read the new topic", "--keep-models --to earliest"
         raise _MismatchError("the topic was deleted and recreated", keep, _RESTART_ALL)

@@ -1,0 +1,35 @@
+"""A deadline of our own on a call into the Kafka client, which does not always keep its timeout.
+
+`send_offsets_to_transaction` waits without end if the group's coordinator has left the cluster.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from threading import Thread
+
+from confluent_kafka import KafkaError, KafkaException
+
+_GRACE = 1.0  # The client's own error says more, so it gets the first word.
+
+
+def call_within(timeout: float, call: Callable[..., object], *arguments: object) -> None:
+    """Call with `timeout` as the last argument. After a miss, the client must be replaced.
+
+    The call cannot be interrupted. It is left to its thread, which does not hold up an exit.
+    """
+    outcome: Future[object] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call(*arguments, timeout))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    Thread(target=run, name=call.__name__, daemon=True).start()
+    if not wait([outcome], timeout + _GRACE).done:
+        cause = f"Kafka's client did not return from {call.__name__} within {timeout:.0f} s"
+        raise KafkaException(KafkaError(KafkaError._TIMED_OUT, cause))
+    try:
+        outcome.result()
+    finally:
+        outcome = Future()  # An error and this frame would keep each other, and the client, alive.
