@@ -8,6 +8,7 @@ from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import ConfigResource
 
 from shoal.kafka.connection import Connection
+from shoal.kafka.topic_limits import cautious
 from shoal.kafka.topics import LARGEST_MESSAGE, Topics, specs
 from tests.rig.administrator import create_topics
 
@@ -52,6 +53,12 @@ def test_the_commands_suit_the_policy_when_it_cannot_be_asked(deploy):
     deployment = hosted(deploy)
     create_topics(deployment.broker, deployment.command("check", "--input=absent", exit_code=1))
     assert own_settings(deployment, "snapshots")["max.message.bytes"] == "8388608"
+
+
+def test_msk_serverless_is_asked_for_no_segment_settings():
+    wanted = {"cleanup.policy": "compact", "segment.ms": "1", "max.message.bytes": "33554432"}
+    asked = cautious(wanted, "boot-abc123.c1.kafka-serverless.eu-west-1.amazonaws.com:9098")
+    assert asked == {"cleanup.policy": "compact", "max.message.bytes": "8388608"}
 
 
 class LaggingAdmin:

@@ -110,7 +110,8 @@ class Check:
         words = [f"--topic {spec.name} --partitions {count}"]
         if replicas := self._settings.topics.replication_factor:
             words.append(f"--replication-factor {replicas}")
-        words += [f"--config {k}={v}" for k, v in (config or cautious(spec.config)).items()]
+        config = config or cautious(spec.config, self._connection.servers)
+        words += [f"--config {key}={value}" for key, value in config.items()]
         yield f"kafka-topics.sh {where} --create {' '.join(words)}"
 
     def _specs(self) -> list[Spec]:

@@ -94,6 +94,8 @@ class Reader:
     def scan(self, topic: str, ranges: Mapping[int, range]) -> Iterator[Message]:
         """The records at those offsets. Any offset may be a marker, aborted or compacted away."""
         ends = {p: offsets.stop for p, offsets in ranges.items() if offsets}
+        if ends:
+            self.consumer.list_topics(topic, CONNECT_TIMEOUT)  # It spares the first fetch a retry.
         self.consumer.assign([TopicPartition(topic, p, ranges[p].start) for p in ends])
         heard = time.monotonic()
         while ends:

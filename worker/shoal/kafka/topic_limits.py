@@ -34,9 +34,14 @@ def nearest_allowed(
     return allowed
 
 
-def cautious(wanted: TopicConfig) -> TopicConfig:
+def cautious(wanted: TopicConfig, servers: str) -> TopicConfig:
     """The settings to ask for when the cluster cannot be asked what it allows."""
-    return {key: str(_CAUTIOUS.get(key, value)) for key, value in wanted.items()}
+    has_fixed_segments = ".kafka-serverless." in servers  # This is Amazon's MSK Serverless.
+    return {
+        key: str(_CAUTIOUS.get(key, value))
+        for key, value in wanted.items()
+        if not (has_fixed_segments and key.startswith("segment."))
+    }
 
 
 def _candidates(key: str, wanted: int, reason: str) -> list[str]:
