@@ -203,6 +203,7 @@ def test_a_broken_file_gets_its_cause(load, saved, cause):
         (f"sasl.password: {SECRET}", []),
         (f"kafka:\n  bootstrap.servers: a:1\n    sasl.password {SECRET}", []),
         (f"kafka:\n  security.protocol:\n    SASL_SSL\n    sasl.password={SECRET}", []),
+        (f"kafka:\n  sasl:\n    mechanism: PLAIN\n      password {SECRET}", []),
         (f"kafka:\n  sasl.password {SECRET}", []),
         (f"kafka.sasl.password {SECRET}\nname: a", []),
         (f"kafka: {{sasl.password: a,{SECRET}}}", []),
@@ -249,6 +250,13 @@ def test_a_slip_on_the_command_line_shows_no_secret(arguments):
 def test_a_secret_between_braces_may_be_followed_by_a_setting(load):
     settings = load("kafka: {sasl.password: 'a,b',sasl.username: c, ssl.key.password: d, debug: e}")
     assert list(settings.kafka.values()) == ["a,b", "c", "d", "e"]
+
+
+def test_a_secret_may_look_like_settings(load):
+    config = "principal=me extension_secret=a"
+    assert (
+        load(f"kafka.sasl.oauthbearer.config: {config}").kafka["sasl.oauthbearer.config"] == config
+    )
 
 
 def test_a_merge_key_brings_in_what_is_not_set_beside_it(load):

@@ -45,6 +45,7 @@ def test_an_unknown_client_setting_is_named():
         {"sasl.oauthbearer.config": "principal=me lifeSeconds=hunter2"},
         {"sasl.oauthbearer.config": "clientSecret=hunter2 principal=me"},
         {"security.protocol": "hunter2"},
+        {"sasl.mechanism": "PLAIN hunter2"},
     ],
 )
 def test_a_bad_login_setting_is_named_without_its_value(options):

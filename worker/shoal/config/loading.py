@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from shoal.clustering.settings import Feature, Kind
-from shoal.config.secrets import holds_a_secret_setting, printable_key
+from shoal.config.secrets import holds_a_secret_setting, is_secret, printable_key
 from shoal.config.settings import Settings, split_commas
 from shoal.config.yaml_file import FEATURES, Value, parse_yaml, read_yaml
 from shoal.errors import SettingsError
@@ -108,7 +108,8 @@ def _nest(values: Mapping[str, Value]) -> dict[str, Any]:
     for key, value in values.items():
         if key != printable_key(key) and not _section(key, _FIELD_SECTIONS):
             raise SettingsError(f"{printable_key(key)}: must be followed by a colon and a space")
-        if value and holds_a_secret_setting(str(value)):
+        is_shown = _section(key, _CLIENT_SECTIONS) and not is_secret(key)  # in a client's errors
+        if is_shown and holds_a_secret_setting(str(value)):
             raise SettingsError(f"{key}: another setting has run into its value; check the colons")
         if section := _section(key, _CLIENT_SECTIONS + _FIELD_SECTIONS):
             if value is None:

@@ -15,7 +15,8 @@ def is_secret(key: str) -> bool:
 
 def holds_a_secret_setting(value: str) -> bool:
     """True if a secret's line has run into this value, as a YAML line without a colon does."""
-    return bool(re.search(rf"\s[\w.]*{_SECRET_NAME}[\s=:]+\S", value))
+    later_words = value.split()[1:]
+    return any(is_secret(f".{re.split('[=:]', word)[0]}") for word in later_words)
 
 
 def printable_key(key: str) -> str:

@@ -25,6 +25,7 @@ Config = Mapping[str, Any]
 CONNECT_TIMEOUT = 6.0
 
 _NONE: Config = {}
+_QUOTED_VALUE = re.compile(r'(?<=Invalid value) ".*"(?= for)|(?<="): .*')
 _TRANSIENT = (KafkaError.LEADER_NOT_AVAILABLE, KafkaError.NOT_LEADER_FOR_PARTITION)
 _DEFAULTS = {
     "bootstrap.servers": "localhost:9092",
@@ -133,7 +134,7 @@ class Connection:
         try:
             return kind(config)
         except KafkaException as error:
-            cause = re.sub(r'value ".*" for', "value for", self._redacted(error.args[0]))
+            cause = _QUOTED_VALUE.sub("", self._redacted(error.args[0]))
             named = [f".{key}" for key in self._settings.kafka if f'"{key}"' in cause]
             raise SettingsError(f"kafka{''.join(named[:1])}: {cause}") from None
         except (TypeError, ValueError) as error:
