@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RESOLVE := $(BIN)/uv pip compile pyproject.toml -q --all-extras --only-binary :all: --no-header --no-annotate
 
 .PHONY: demo test lint kafka chaos fuzz bench lowest wheels constraints
 
@@ -30,21 +31,17 @@ bench: .venv/installed-dev .venv-peers/installed  ## shoal beside its peers, as 
 
 lowest:  ## the tests, with each dependency at the lowest version that pyproject.toml allows
 	$(PYTHON) -m venv --clear .cache/lowest
-	sed -n 's/.*"\([a-z-]*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml > .cache/lowest/pins.txt
+	sed -n 's/.*"\([a-z][a-z-]*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml > .cache/lowest/pins.txt
 	.cache/lowest/bin/pip install -q -c .cache/lowest/pins.txt -e '.[dev]'
 	.cache/lowest/bin/pytest $(ARGS)
 
 wheels: .venv/installed-dev  ## shoal and its extras need no compiler, on each Python that it claims
-	$(BIN)/pip install -q uv
 	for version in $$(sed -n 's/.*Python :: \(3\.[0-9]*\).*/\1/p' pyproject.toml); do \
-	    $(BIN)/uv pip compile -q --only-binary :all: --python-version $$version --all-extras \
-	        pyproject.toml > /dev/null || exit 1; \
+	    $(RESOLVE) --python-version $$version -c constraints.txt > /dev/null || exit 1; \
 	done
 
-constraints:  ## pin the newest versions that resolve
-	$(PYTHON) -m venv --clear .cache/resolve
-	.cache/resolve/bin/pip install -q -e '.[dev]'
-	.cache/resolve/bin/pip freeze --exclude-editable > constraints.txt
+constraints: .venv/installed-dev  ## pin the newest versions that resolve, for each Python
+	$(RESOLVE) --universal --python-version 3.11 --upgrade -o constraints.txt
 
 .venv/installed: pyproject.toml constraints.txt
 	@echo "Installing shoal into .venv. This takes about a minute, once."
