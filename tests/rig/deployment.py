@@ -134,8 +134,12 @@ class Deployment:
         asked = {TopicPartition(topic, p): OffsetSpec.latest() for p in partitions}
 
         def ask():
+            self.broker.admin.list_topics(topic, timeout=30)  # The leaders may have changed.
             answers = self.broker.admin.list_offsets(asked, isolation_level=isolation)
-            return {each.partition: answer.result().offset for each, answer in answers.items()}
+            ends = {each.partition: answer.result().offset for each, answer in answers.items()}
+            if min(ends.values(), default=0) < 0:
+                raise KafkaException("a leader did not answer")
+            return ends
 
         return with_retries(ask)
 

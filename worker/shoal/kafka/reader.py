@@ -2,9 +2,18 @@
 
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import contextmanager
+from typing import Any
 
-from confluent_kafka import IsolationLevel, KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka import (
+    OFFSET_INVALID,
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    Message,
+    TopicPartition,
+)
 from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import OFFSET_SPEC_EARLIEST, OFFSET_SPEC_LATEST
 
@@ -20,7 +29,7 @@ _FIRST_WINDOW = 32
 _BROKER_SWEEP = 10.0  # This is how often a broker looks for transactions that timed out.
 _MARGIN = 20.0
 _MAX_SILENCE = 30.0
-_TRIES_FOR_A_LEADER = 20
+_WAIT_FOR_A_LEADER = 10.0  # Kafka takes nine seconds to give up on a dead broker.
 _LEADER_MOVING = (
     KafkaError.NOT_LEADER_FOR_PARTITION,
     KafkaError.LEADER_NOT_AVAILABLE,
@@ -176,18 +185,31 @@ def list_offsets(
     moment: int = OFFSET_SPEC_LATEST,
     isolation: IsolationLevel = IsolationLevel.READ_UNCOMMITTED,
 ) -> Offsets:
+    """Every partition gets a true offset, or it raises `KafkaException`."""
     which = OffsetSpec(moment)  # type: ignore[abstract]
-    for _ in range(_TRIES_FOR_A_LEADER):
+    deadline = time.monotonic() + _WAIT_FOR_A_LEADER
+    while True:
         answers = connection.admin.list_offsets(
             {TopicPartition(topic, partition): which for partition in partitions},
             isolation_level=isolation,
             request_timeout=CONNECT_TIMEOUT,
         )
-        failures = filter(None, (answer.exception() for answer in answers.values()))
-        if not any(failure.args[0].code() in _LEADER_MOVING for failure in failures):
-            break
+        try:
+            return {asked.partition: _offset(asked, answer) for asked, answer in answers.items()}
+        except KafkaException as failure:
+            if failure.args[0].code() not in _LEADER_MOVING or time.monotonic() > deadline:
+                raise
         time.sleep(0.1)
-    return {asked.partition: answer.result().offset for asked, answer in answers.items()}
+        connection.admin.list_topics(topic, timeout=CONNECT_TIMEOUT)  # This finds the new leader.
+
+
+def _offset(asked: TopicPartition, answer: Future[Any]) -> int:
+    """If the leader cannot be reached, the client answers with a marker and reports no error."""
+    offset: int = answer.result().offset
+    if offset == OFFSET_INVALID:
+        cause = f"the leader of {asked.topic} partition {asked.partition} does not answer"
+        raise KafkaException(KafkaError(KafkaError.LEADER_NOT_AVAILABLE, cause))
+    return offset
 
 
 def _is_enough(partition: int, latest: checkpoint.Records) -> bool:
