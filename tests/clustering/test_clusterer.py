@@ -84,14 +84,18 @@ def test_settling_finds_a_cluster_in_the_last_rows(model):
     assert [change.kind for change in model.settle()] == ["born"]
 
 
-def test_a_horizon_can_change_on_restore_but_not_the_capacity(model):
+def test_a_horizon_can_change_on_restore_and_the_capacity_can_grow(model):
     restored = Clusterer.from_bytes(model.to_bytes(), horizon=100)
     assert ids(restored) == ids(model)
     assert restored.learn(around([A, B], 1000)).changes == []
     clusters = restored.snapshot().clusters
     assert sum(cluster.weight for cluster in clusters) < 110
-    with pytest.raises(StateError, match=r"clustering\.capacity is 64.* 256"):
+    with pytest.raises(StateError, match=r"clustering\.capacity is 64.* only grow"):
         Clusterer.from_bytes(model.to_bytes(), capacity=64)
+    small = Clusterer(capacity=32).partial_fit(around([A, B], 3000))
+    grown = Clusterer.from_bytes(small.to_bytes(), capacity=None)
+    assert grown.learn(around([A, B], 3000, seed=1)).changes == []
+    assert grown.stats().micro_clusters > 1000
 
 
 def test_agglomerative_cannot_change_whether_it_lists_every_centroid():

@@ -185,4 +185,4 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before, len(model.to_
     output = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout
     grown_kilobytes, stored = map(int, output.split())
     assert grown_kilobytes < 16_000
-    assert stored < 100_000
+    assert stored < 400 * Clusterer(algorithm=algorithm).settings.capacity_for(4)

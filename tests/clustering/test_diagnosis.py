@@ -26,8 +26,8 @@ def test_one_cluster_is_named():
 def test_a_small_pool_is_named_with_a_capacity_that_works():
     rows = around(spaced(30, 8, 0.5), 8000, sigma=0.01)
     diagnosis = Clusterer(capacity=32).partial_fit(rows).stats().diagnosis
-    assert (diagnosis.problem, diagnosis.advice[-12:]) == ("pool_too_small", "capacity=128")
-    mended = Clusterer(capacity=128).partial_fit(rows)
+    assert (diagnosis.problem, diagnosis.advice[-13:]) == ("pool_too_small", "capacity=1024")
+    mended = Clusterer(capacity=1024).partial_fit(rows)
     assert (len(ids(mended)), mended.stats().diagnosis) == (30, None)
 
 

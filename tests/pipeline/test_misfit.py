@@ -17,7 +17,7 @@ MIXED = [(BEFORE, RENAMED)[at % 2][at] | {"kind": "ab"[at % 2]} for at in range(
 @pytest.mark.parametrize("overrides", [[], ["input.fields=x,y"]])
 def test_a_changed_producer_gives_a_log_line_and_a_problem_until_it_is_mended(caplog, overrides):
     pipeline, metrics = Pipeline(settings_with(*overrides), 0), Metrics()
-    monitor = PartitionMonitor(metrics, 0, 256, Throttle(60))
+    monitor = PartitionMonitor(metrics, 0, Throttle(60))
 
     def problem_after(values):
         pipeline.process(records_of(values, pipeline.next_offset))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from shoal.clustering.grouping.density import group_by_density
+from shoal.clustering.grouping.adaptive import group_adaptively
 from shoal.clustering.grouping.leaders import group_leaders
 from shoal.clustering.grouping.summary import new_summary
 from tests.clustering.streams import A, B, C, agreement, labelled
@@ -17,6 +17,7 @@ def summary_of(points, weights, scatter):
     summary.neighbours[:] = squares.argsort(axis=1)[:, ranks]
     summary.gaps[:] = np.sort(squares, axis=1)[:, ranks] + 2 * scatter
     summary.weights[:], summary.scatters[:], summary.previous[:] = weights, scatter, -1
+    summary.counts[:] = weights
     summary.inverse_effective_counts[:] = 1 / summary.weights
     summary.count, summary.dimensions, summary.support = count, width, 5.0
     summary.weight = summary.weights.sum()
@@ -26,7 +27,7 @@ def summary_of(points, weights, scatter):
 def test_density_finds_the_blobs_and_leaves_its_summary_as_it_was():
     points, labels = labelled([A, B, C], 120, 0.5)
     summary = summary_of(points, 20.0, 0.02)
-    first, second = group_by_density(summary), group_by_density(summary)
+    first, second = group_adaptively(summary), group_adaptively(summary)
     assert agreement(labels, first.groups) == pytest.approx(1, abs=0.05)
     np.testing.assert_array_equal(first, second)
 

@@ -192,3 +192,13 @@ def test_whatever_the_parts_hold_the_events_add_up_to_the_snapshot(clustering, s
             for each in picture.clusters
         )
         assert Merger.from_bytes(dealt.merger.to_bytes()).snapshot() == picture
+
+
+def test_topics_with_several_wordings_are_as_many_merged_as_in_one_partition():
+    dealt = Dealt(4)
+    topics = np.repeat(dealt.random.normal(size=(30, 128)), 4, axis=0)
+    wordings = topics + dealt.random.normal(0, 0.6, topics.shape)
+    for _ in range(4):
+        rows = dealt.draw(wordings, 3000, 0.1)
+        dealt.deal(rows / np.linalg.norm(rows, axis=1, keepdims=True))
+    assert [model.stats().clusters for model in (*dealt.parts, dealt.merger)] == [30] * 5

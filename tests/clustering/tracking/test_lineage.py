@@ -22,6 +22,13 @@ def test_an_id_follows_the_weight(previous, groups, ids, parents, fates):
         [1, 2, 3, 4],
         [old + 10 if old >= 0 else -1 for old in previous],
     )
-    lineage = trace(micro, np.array(previous), np.array(groups))
+    lineage = trace(micro, np.array(previous), np.array(groups), 100, 100.0)
     assert [each.tolist() for each in lineage[1:]] == [ids, parents, fates]
     assert lineage.changes == ids.count(-1) + len(fates) - fates.count(KEPT)
+
+
+def test_an_id_stays_with_its_subject_when_a_heavier_latecomer_leaves():
+    micro = np.zeros(2, MICRO_CLUSTER)
+    micro["weight"], micro["cluster"], micro["joined_row"] = [1, 2], 10, [0, 900]
+    lineage = trace(micro, np.array([0, 0]), np.array([0, 1]), 1000, 1000.0)
+    assert lineage.ids.tolist() == [10, -1]

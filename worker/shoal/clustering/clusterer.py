@@ -136,7 +136,7 @@ class Clusterer:
         with self._lock:
             model, layout = self._state.model, self._state.layout
             if not (model and layout):
-                return Stats(0, 0, 0, 0, 0, 0, 0.0, None)
+                return Stats(0, 0, 0, 0, 0, 0.0, 0, 0.0, None)
             pool = model.pool
             clusters = len(set(pool.micro["cluster"].tolist()) - {NOISE})
             return Stats(
@@ -145,6 +145,7 @@ class Clusterer:
                 missing_readings=model.features.missing_readings,
                 pruned=pool.pruned,
                 micro_clusters=pool.used,
+                pool_fill=pool.used / pool.capacity,
                 clusters=clusters,
                 noise_share=noise_share(pool),
                 diagnosis=diagnose(model, layout, clusters),
@@ -244,7 +245,7 @@ class Clusterer:
 
     def _maintain(self, model: Model, changes: list[Change] | None) -> None:
         state = self._state
-        maintain(model, workspace_for(model), state.expired, EventLog(state, changes))
+        maintain(model, workspace_for(model), state, EventLog(state, changes))
 
 
 def warm_up() -> None:

@@ -112,8 +112,8 @@ def describe(state: State, model: Model, pool: Pool, slots: Integers) -> Cluster
         radius=found.radius,
         weight=found.weight / model.clock.gain,
         share=min(1.0, found.weight / total_weight(model.pool)),
-        first_seen=float(micro["cluster_first_seen"][0]),
-        last_seen=float(micro["last_seen"][micro["last_row"].argmax()]),
+        first_seen=float(min(micro["cluster_first_seen"][0], micro["last_seen"].max())),
+        last_seen=float(micro["last_seen"].max()),
         examples=[Example(row) for row in rows[:EXAMPLES]],
         categories=_categories(state, pool, slots),
     )

@@ -11,6 +11,7 @@ from shoal.clustering.features.scale import stopped_columns
 from shoal.clustering.model import Model
 from shoal.clustering.online.intake import coordinates
 from shoal.clustering.results import Diagnosis, FeatureUse, Problem
+from shoal.clustering.settings import ADAPTIVE_CAPACITY, MAX_CAPACITY
 
 SETTLED = 500  # vectors
 MOSTLY = 0.8
@@ -52,18 +53,20 @@ def diagnose(model: Model, layout: Layout, clusters: int) -> Diagnosis | None:
         if codebook:
             advice = f"try clustering.capacity={max(capacity // 4, 2)}"
         return Diagnosis("all_noise", f"{sign}; {advice}")
-    if clusters == 1 and noise < 1 - MOSTLY:
+    if clusters == 1 and not model.rules.clusters and noise < 1 - MOSTLY:
         sign = "all vectors are in one cluster"
         scatter = pool.micro["scatter"][pool.micro["weight"].argmax()]
         if leader and scatter > 0:
             return _advise_radius("one_cluster", sign, math.sqrt(scatter) / 3)
-        advice = "try fewer features in input.fields, or a shorter clustering.horizon"
+        advice = "set clustering.clusters, or try fewer features in input.fields"
         return Diagnosis("one_cluster", f"{sign}; if there should be more, {advice}")
-    # Telling clusters apart takes `adaptive` a few micro-clusters each.
-    if not codebook and clusters > capacity * (MOSTLY if leader else 1 / 4):
+    # Telling clusters apart takes `adaptive` a few micro-clusters each. In a larger pool than its
+    # usual one it would find finer clusters, and be as crowded.
+    crowded = clusters > capacity * (MOSTLY if leader else 1 / 4)
+    if not codebook and crowded and capacity < (MAX_CAPACITY if leader else ADAPTIVE_CAPACITY):
         sign = f"{clusters} clusters crowd a pool of {capacity}"
-        advice = f"try clustering.capacity={min(4 * capacity, 4096)}"
-        return Diagnosis("pool_too_small", f"{sign}; {advice}")
+        wanted = min(4 * capacity, MAX_CAPACITY) if leader else ADAPTIVE_CAPACITY
+        return Diagnosis("pool_too_small", f"{sign}; try clustering.capacity={wanted}")
     return None
 
 

@@ -52,6 +52,7 @@ class State:
     layout: Layout | None = None
     model: Model | None = None
     expired: list[Expired] = field(default_factory=list)
+    disputes: dict[int, int] = field(default_factory=dict)  # see `tracking.confirmation`
     category_texts: dict[float, str] = field(default_factory=dict)  # by code
 
 
@@ -60,7 +61,9 @@ def new_model(settings: ClusteringSettings, layout: Layout, first_id: int) -> Mo
         rules=rules_for(settings),
         clock=new_clock(),
         features=new_features(settings, layout),
-        pool=new_pool(settings.capacity, layout.dimensions, len(layout.categories)),
+        pool=new_pool(
+            settings.capacity_for(layout.dimensions), layout.dimensions, len(layout.categories)
+        ),
         schedule=Schedule(),
         next_id=first_id,
         serial=next(_serials),

@@ -107,6 +107,7 @@ class Stats(Struct, frozen=True):
     missing_readings: int
     pruned: int
     micro_clusters: int
+    pool_fill: float
     clusters: int
     noise_share: float
     diagnosis: Diagnosis | None

@@ -9,6 +9,7 @@ from shoal.clustering.compiler.structs import struct
 from shoal.clustering.settings import ClusteringSettings
 
 ADAPTIVE, LEADER, AGGLOMERATIVE = range(3)
+AUTO_VECTORS, AUTO_SECONDS = 10_000, 900.0
 
 
 @struct
@@ -28,8 +29,10 @@ class Rules:
     protects: Final[bool]
     radius: Final[float]  # 0 without `has_radius`
     percentile: Final[float]
-    horizon_vectors: Final[float]  # infinite unless the horizon is a count
-    horizon_seconds: Final[float]  # infinite unless it is a duration
+    clusters: Final[int]  # how many are wanted, or 0
+    # The horizon is the longer of those that are finite.
+    horizon_vectors: Final[float]
+    horizon_seconds: Final[float]
 
 
 _shared = lru_cache(maxsize=64)(Rules)
@@ -37,7 +40,13 @@ _shared = lru_cache(maxsize=64)(Rules)
 
 def rules_for(settings: ClusteringSettings) -> Rules:
     algorithm = ("adaptive", "leader", "agglomerative").index(settings.algorithm)
-    horizon = settings.horizon
+    horizon, vectors, seconds = settings.horizon, math.inf, math.inf
+    if horizon == "auto":
+        vectors, seconds = AUTO_VECTORS, AUTO_SECONDS
+    elif isinstance(horizon, timedelta):
+        seconds = horizon.total_seconds()
+    elif horizon:
+        vectors = horizon
     return _shared(
         algorithm=algorithm,
         summarises=algorithm == ADAPTIVE,
@@ -47,6 +56,7 @@ def rules_for(settings: ClusteringSettings) -> Rules:
         protects=settings.protect_established,
         radius=settings.radius if algorithm == LEADER else 0.0,
         percentile=settings.cut_percentile,
-        horizon_vectors=horizon if isinstance(horizon, int) else math.inf,
-        horizon_seconds=horizon.total_seconds() if isinstance(horizon, timedelta) else math.inf,
+        clusters=settings.clusters or 0,
+        horizon_vectors=vectors,
+        horizon_seconds=seconds,
     )

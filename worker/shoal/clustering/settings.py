@@ -4,11 +4,21 @@ import re
 from datetime import timedelta
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from shoal.errors import SettingsError
 
 MAX_DIMENSIONS = 16_384
+USUAL_CAPACITY, ADAPTIVE_CAPACITY, MAX_CAPACITY = 256, 1024, 4096
 MAX_MAGNITUDE = 1e100  # squares of larger values, summed, could overflow
 # Up to this many dimensions, each micro-cluster keeps a sum of squares for each. In a wider pool
 # they share one row, since a row each would double its size.
@@ -28,15 +38,17 @@ def parse_duration(value: object) -> timedelta:
     return value
 
 
-def _parse_horizon(value: object) -> int | timedelta | None:
+def _parse_horizon(value: object) -> int | timedelta | Literal["auto"] | None:
     if value is None:
         return None
+    if isinstance(value, str) and value == "auto":
+        return "auto"
     try:
         vectors = float(str(value))
     except ValueError:
         return parse_duration(value)
     if not (1 <= vectors <= _MAX_HORIZON and vectors.is_integer()):
-        raise ValueError("must be a positive whole number of vectors, a duration, or null")
+        raise ValueError("must be a positive whole number of vectors, a duration, auto, or null")
     return int(vectors)
 
 
@@ -68,14 +80,24 @@ def _keys_as_text(value: object) -> object:
     return {str(key): each for key, each in value.items()} if isinstance(value, dict) else value
 
 
+Horizon = Annotated[int | timedelta | Literal["auto"] | None, BeforeValidator(_parse_horizon)]
+
+
 class ClusteringSettings(Section):
     algorithm: Literal["adaptive", "leader", "agglomerative"] = Field(
         "adaptive", description="How vectors become clusters."
     )
-    horizon: Annotated[int | timedelta | None, BeforeValidator(_parse_horizon)] = Field(
-        10_000,
+    horizon: Horizon = Field(
+        "auto",
         description="Weight falls by a factor of e per horizon: a number of vectors, or a duration "
-        "of record time such as `15m`. `null` never forgets.",
+        "of record time such as `15m`. `auto` is the longer of 10,000 vectors and 15 minutes, and "
+        "`null` never forgets.",
+    )
+    clusters: int | None = Field(
+        None,
+        ge=1,
+        le=MAX_CAPACITY,
+        description="Exactly this many clusters, if the data has them. For `adaptive` only.",
     )
     metric: Literal["auto", "euclidean", "cosine"] = Field(
         "auto", description="`auto` is cosine for unit-length vectors."
@@ -88,7 +110,13 @@ class ClusteringSettings(Section):
         description="By field name or column number: `number`, `log`, `category` or `ignore`, or "
         "a mapping of `kind`, `weight` and `missing`. What is not listed is inferred.",
     )
-    capacity: int = Field(256, ge=2, le=4096, description="Most micro-clusters per partition.")
+    capacity: int | None = Field(
+        None,
+        ge=2,
+        le=MAX_CAPACITY,
+        description="Most micro-clusters per partition. `null` is 1,024 for `adaptive`, or as few "
+        "as 256 past 2,048 dimensions, and 256 for the others.",
+    )
     radius: float = Field(0.1, gt=0, description="The reach of a `leader`, in scaled units.")
     cut_percentile: float = Field(
         45.0,
@@ -99,6 +127,18 @@ class ClusteringSettings(Section):
     protect_established: bool = Field(
         True, description="The cut spares what is clearly heavier than stray points would be."
     )
+
+    @field_validator("clusters")
+    @classmethod
+    def _needs_adaptive(cls, clusters: int | None, info: ValidationInfo) -> int | None:
+        if clusters and info.data.get("algorithm", "adaptive") != "adaptive":
+            raise ValueError("only the `adaptive` algorithm can be given a number of clusters")
+        return clusters
+
+    def capacity_for(self, dimensions: int) -> int:
+        """By default, the means of a pool take at most 16 MiB, unless they are very wide."""
+        finest = ADAPTIVE_CAPACITY if self.algorithm == "adaptive" else USUAL_CAPACITY
+        return self.capacity or max(USUAL_CAPACITY, min(finest, 2**21 // dimensions))
 
 
 _latest = [ClusteringSettings()]

@@ -63,10 +63,9 @@ class Lag:
 
 
 class PartitionMonitor:
-    def __init__(self, metrics: Metrics, partition: int, capacity: int, throttle: Throttle) -> None:
+    def __init__(self, metrics: Metrics, partition: int, throttle: Throttle) -> None:
         self._metrics = metrics
         self._partition = partition
-        self._capacity = capacity
         self._throttle = throttle
         self._lacks_registry = False
         self._pending = _Pending()
@@ -157,7 +156,7 @@ class PartitionMonitor:
         for reason, amount in self._pending.reasons.items():
             metrics.dead_letters.labels(partition, reason).inc(amount)
         metrics.clusters.labels(partition).set(stats.clusters)
-        metrics.pool_fill.labels(partition).set(stats.micro_clusters / self._capacity)
+        metrics.pool_fill.labels(partition).set(stats.pool_fill)
         metrics.noise.labels(partition).set(stats.noise_share)
         self._diagnose(stats)
         self._stats = stats

@@ -91,10 +91,7 @@ class WorkerMonitor:
         self.metrics.partitions.set(len(kept))
 
     def restored(self, assigned: list[int], served: list[int]) -> dict[int, PartitionMonitor]:
-        capacity = self._settings.clustering.capacity
-        monitors = {
-            p: PartitionMonitor(self.metrics, p, capacity, self._partition_lines) for p in assigned
-        }
+        monitors = {p: PartitionMonitor(self.metrics, p, self._partition_lines) for p in assigned}
         if served:
             log.info("Serving partitions %s", ranges(served))
         elif not assigned:

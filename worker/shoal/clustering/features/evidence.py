@@ -12,6 +12,7 @@ from shoal.clustering.order_statistics import select
 # themselves. Of 50, each counts as six vectors, which is enough for one.
 FEW_VALUES = 68.0
 ISOLATED = 4.0  # times the usual gap to the nearest micro-cluster, so twice the distance
+FINE_GAP = 1e-4  # Scaled values that are a hundredth of the range apart may be steps of a grid.
 
 
 @helper
@@ -34,13 +35,24 @@ def _read_share(pool: Pool, scale: Scale, slot: int) -> float:
     """Of its vectors that had the rarest of its features, among those that are compared."""
     least = weight = pool.micro[slot].weight
     for j in range(pool.dimensions):
-        if pool.read_weights[slot, j] > 0 and scale.origin_low[j] == scale.origin_high[j]:
+        if scale.origin_low[j] == scale.origin_high[j]:
             least = min(least, pool.read_weights[slot, j])
     return float(least / weight)
 
 
 @helper
-def weigh_evidence(pool: Pool, scale: Scale, gaps: FloatRows, evidence: Floats) -> None:
+def _is_isolated(gaps: FloatRows, slot: int, usual: float) -> bool:
+    """Whether a void lies around it, or around it and its nearest few."""
+    isolated = gaps[slot, 0] > ISOLATED * usual
+    for rank in range(1, gaps.shape[1]):  # On a line, the third value is three times as far.
+        isolated |= gaps[slot, rank] > 2.5 * ISOLATED * max(usual, gaps[slot, rank - 1])
+    return bool(isolated)
+
+
+@helper
+def weigh_evidence(
+    pool: Pool, scale: Scale, gaps: FloatRows, scaled: bool, evidence: Floats
+) -> None:
     """Fill in each slot's evidence. Without repeats or missing readings, that is its weight."""
     distinct = 0.0
     for slot in range(pool.top):
@@ -59,7 +71,7 @@ def weigh_evidence(pool: Pool, scale: Scale, gaps: FloatRows, evidence: Floats) 
         counted = values * (recurring if recurs else held)
         # One value on its own, such as the zeros of a machine that is off, is a state if it comes
         # far more often than values usually do.
-        if gaps[slot, 0] > ISOLATED * gap:
+        if _is_isolated(gaps, slot, max(gap, FINE_GAP * scaled)):
             counted = max(counted, micro.weight / repeats)
         counted = min(counted, micro.weight)
         if pool.has_gaps and counted > 1:

@@ -1,4 +1,4 @@
 """From a summary of the pool to its groups. These are pure functions, and know nothing of ids.
 
-`density` groups the pool of `adaptive`, and `leaders` those of `leader` and `agglomerative`.
+`adaptive` groups the pool of that algorithm, and `leaders` those of `leader` and `agglomerative`.
 """

@@ -11,12 +11,12 @@ import numpy as np
 
 from shoal.clustering.arrays import Floats, Integers
 from shoal.clustering.compiler.jit import allocating_helper, helper, inlined
-from shoal.clustering.grouping.graph import LEVEL_UNITS, DensityStats
-from shoal.clustering.grouping.summary import TO_STAY, Grouping, Summary
+from shoal.clustering.grouping.density import Density, dimension_from
+from shoal.clustering.grouping.summary import Grouping, Summary
 from shoal.clustering.results import NOISE
 
 # The first two are logs of how many times less dense than its group's core a micro-cluster is.
-FAR_NOISE = 3.8  # when it is surely noise
+FAR_NOISE = 4.5  # when it is surely noise
 NEAR_NOISE = 1.9  # when it may be, given a background
 ABOVE_BACKGROUND = 1.2  # the log of how many times denser than the background a member must be
 LEAST_RATIO = 1.8  # of levels, however many the dimensions
@@ -24,14 +24,11 @@ MEASURABLE_NOISE = 0.01
 
 
 @inlined
-def tail_dimension(summary: Summary, stats: DensityStats) -> float:
-    """Far-apart clusters make the estimate too low, but tails are that long only on a line."""
-    return max(stats.dimension, 2.0) if summary.dimensions > 1 else 1.0
-
-
-@inlined
-def level_ratio(summary: Summary, stats: DensityStats, log_density_ratio: float) -> float:
-    return LEAST_RATIO * math.exp(2 * log_density_ratio / tail_dimension(summary, stats))
+def _dimension(summary: Summary, density: Density) -> float:
+    growth = 0.0
+    for slot in range(summary.count):
+        growth += summary.weights[slot] * min(density.growths[slot], math.log(4))
+    return dimension_from(growth / summary.weight, summary.dimensions)
 
 
 @helper
@@ -51,23 +48,24 @@ def _background(
 
 
 @allocating_helper
-def draw_borders(summary: Summary, stats: DensityStats, levels: Floats, grouping: Grouping) -> None:
-    count, groups, dimension = summary.count, grouping.groups, tail_dimension(summary, stats)
+def draw_borders(summary: Summary, density: Density, grouping: Grouping) -> None:
+    count, groups, dimension = summary.count, grouping.groups, _dimension(summary, density)
+    levels = density.levels
     # For each group: its weight, and the levels of its core, its border and its sparsest part.
     weight, core = np.zeros(count), np.zeros(count)
     border, widest = np.zeros(count), np.zeros(count)
     for slot in range(count):
         if groups[slot] >= 0:
             weight[groups[slot]] += summary.weights[slot]
-            core[groups[slot]] += summary.weights[slot] / (levels[slot] + 1e-3 * stats.floor)
+            core[groups[slot]] += summary.weights[slot] / (levels[slot])
 
-    looked_at = LEVEL_UNITS * stats.unit / summary.weight
-    strewn = 1.1 * stats.variance * looked_at ** (2 / summary.dimensions)
-    far, near = level_ratio(summary, stats, FAR_NOISE), level_ratio(summary, stats, NEAR_NOISE)
+    looked_at = density.mass / summary.weight
+    strewn = density.variance * looked_at ** (2 / summary.dimensions)
+    far = LEAST_RATIO * math.exp(2 * FAR_NOISE / dimension)
+    near = LEAST_RATIO * math.exp(2 * NEAR_NOISE / dimension)
     for group in range(count):
         if weight[group] > 0:
             core[group] = weight[group] / core[group]
-        if weight[group] >= TO_STAY * summary.support:
             border[group] = max(far * core[group], strewn)
     background = _background(summary, dimension, levels, groups, border)
     for slot in range(count):
@@ -85,5 +83,5 @@ def draw_borders(summary: Summary, stats: DensityStats, levels: Floats, grouping
     for slot in range(count):
         group = groups[slot]
         if group >= 0:
-            grouping.extents[slot] = spacings * math.sqrt(widest[group] + 0.1 * stats.floor)
+            grouping.extents[slot] = spacings * math.sqrt(widest[group] + density.floor)
             grouping.borders[slot] = tightening * math.sqrt(border[group])

@@ -1,122 +1,124 @@
-"""Groups of slots while they are being merged, and what lies around one."""
+"""Groups of slots while they are being merged."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from shoal.clustering.arrays import Floats, Integers
-from shoal.clustering.compiler.jit import allocating_helper, inlined
+from shoal.clustering.arrays import Floats, Integers, Singles
+from shoal.clustering.compiler.jit import allocating_helper, helper
 from shoal.clustering.grouping.summary import Summary
+from shoal.clustering.grouping.vectors import add_scaled, clear, dot, squared_distance, subtract
 from shoal.clustering.results import NOISE
-
-LOYALTY = 0.3  # Flow to another cluster counts this much, in choosing a neighbour.
 
 
 class Groups(NamedTuple):
-    """A group goes by the first slot in its list of members. The last entry stands for noise."""
+    """A group goes by the first slot in its list of members."""
 
-    of_slot: Integers
+    of_slot: Integers  # or NOISE
     following: Integers  # the next slot in the list, or -1
+    size: Integers
+    weight: Floats
+    counted: Floats  # the sum of the slots' counts
+    recent: Floats  # the weight of the slots that are new
     owner: Integers  # the previous group that most of it was in, if there is one
     lead: Floats  # the owner's lead in a running majority vote
-    weight: Floats
-    density: Floats  # the sum of weight / level
-    log_level: Floats  # of each slot
     previous_weight: Floats  # of each previous group
-    leak: Floats  # scratch, which is zero between uses
-    seen: Integers  # scratch
-
-
-class Surroundings(NamedTuple):
-    neighbour: int  # the group to join, or NOISE
-    leak: float  # the share of the lighter one's weight that flows to it
-    saddle: float  # the level of the lowest way out, which is infinite if there is none
-    inner_gap: float  # the mean between its own vectors
-    outer_gap: float  # the least to another group
 
 
 @allocating_helper
-def singletons(summary: Summary, levels: Floats, floor: float, of_slot: Integers) -> Groups:
-    size = summary.count + 1
+def singletons(summary: Summary) -> Groups:
+    count = summary.count
     groups = Groups(
-        of_slot=of_slot,
-        following=np.zeros(size, np.int64),
-        owner=np.zeros(size, np.int64),
-        lead=np.zeros(size),
-        weight=np.zeros(size),
-        density=np.zeros(size),
-        log_level=np.zeros(size),
-        previous_weight=np.zeros(size),
-        leak=np.zeros(size),
-        seen=np.zeros(size + 1, np.int64),
+        of_slot=np.zeros(count, np.int64),
+        following=np.zeros(count, np.int64),
+        size=np.zeros(count, np.int64),
+        weight=np.zeros(count),
+        counted=np.zeros(count),
+        recent=np.zeros(count),
+        owner=np.zeros(count, np.int64),
+        lead=np.zeros(count),
+        previous_weight=np.zeros(count + 1),
     )
-    groups.weight[NOISE], groups.owner[NOISE] = math.inf, NOISE
-    for slot in range(summary.count):
-        weight, level = summary.weights[slot], levels[slot] + floor
-        of_slot[slot] = slot if weight > 0 else NOISE
-        groups.following[slot], groups.owner[slot] = -1, summary.previous[slot]
-        groups.lead[slot] = groups.weight[slot] = weight
-        groups.density[slot], groups.log_level[slot] = weight / level, math.log(level)
-        groups.previous_weight[summary.previous[slot]] += weight
+    for slot in range(count):
+        groups.of_slot[slot] = slot if summary.weights[slot] > 0 else NOISE
+        groups.following[slot], groups.size[slot] = -1, 1
+        groups.weight[slot], groups.counted[slot] = summary.weights[slot], summary.counts[slot]
+        groups.owner[slot], groups.lead[slot] = summary.previous[slot], summary.weights[slot]
+        groups.recent[slot] = summary.weights[slot] * summary.new[slot]
+        groups.previous_weight[summary.previous[slot]] += summary.weights[slot]
     return groups
 
 
-@inlined
-def look_around(
-    summary: Summary, levels: Floats, flows: Floats, groups: Groups, group: int
-) -> Surroundings:
-    count, pairs, inner, outer, saddle = 0, 1e-300, 0.0, math.inf, math.inf
-    slot, ranks = group, summary.gaps.shape[1]
+@helper
+def join(groups: Groups, kept: int, gone: int) -> int:
+    """Make two groups one, and return it."""
+    if groups.size[gone] > groups.size[kept]:
+        kept, gone = gone, kept
+    slot = last = gone
     while slot >= 0:
-        weight, level = summary.weights[slot], levels[slot]
-        neighbours, gaps, own_flows = summary.neighbours[slot], summary.gaps[slot], slot * ranks
-        pairs += weight**2 * (1 - summary.inverse_effective_counts[slot])
-        inner += weight**2 * 2 * summary.scatters[slot]
-        outer = min(outer, gaps[ranks - 1])  # What lies beyond is unknown.
-        for rank in range(ranks):
-            # Unsigned positions spare the test for counting from the end.
-            neighbour, gap = np.uint64(neighbours[rank]), gaps[rank]
-            other = groups.of_slot[neighbour]
-            if other == group:
-                both = weight * summary.weights[neighbour]
-                pairs, inner = pairs + both, inner + both * gap
-            else:
-                groups.seen[np.uint64(count)] = other
-                count += int(groups.leak[other] == 0)
-                groups.leak[other] += flows[np.uint64(own_flows + rank)] + 1e-300
-                saddle = min(saddle, max(gap, level, levels[neighbour]))
-                outer = min(outer, gap if other >= 0 else math.inf)
+        groups.of_slot[slot], last, slot = kept, slot, groups.following[slot]
+    groups.following[last], groups.following[kept] = groups.following[kept], gone
+    groups.size[kept] += groups.size[gone]
+    groups.weight[kept] += groups.weight[gone]
+    groups.counted[kept] += groups.counted[gone]
+    groups.recent[kept] += groups.recent[gone]
+    agree = groups.owner[gone] == groups.owner[kept]
+    groups.lead[kept] += groups.lead[gone] if agree else -groups.lead[gone]
+    if groups.lead[kept] < 0:
+        groups.owner[kept], groups.lead[kept] = groups.owner[gone], -groups.lead[kept]
+    return kept
+
+
+@allocating_helper
+def gathered(summary: Summary, labels: Integers) -> Groups:
+    """The slots with the same label as one group. A label is less than the number of slots."""
+    groups, of_label = singletons(summary), np.zeros(summary.count, np.int64)
+    for slot in range(summary.count):
+        label = labels[slot]
+        if label < 0:
+            groups.of_slot[slot] = NOISE
+        else:
+            known = of_label[label] - 1
+            of_label[label] = 1 + (join(groups, known, slot) if known >= 0 else slot)
+    return groups
+
+
+@helper
+def moments(summary: Summary, groups: Groups, group: int, center: Singles) -> float:
+    """Find a group's centre, and return its vectors' mean square distance from it."""
+    clear(center)
+    slot, scatter = group, 0.0
+    while slot >= 0:
+        add_scaled(center, summary.points[slot], summary.weights[slot] / groups.weight[group])
         slot = groups.following[slot]
-    best, most, leak = NOISE, 0.0, 0.0
-    for k in range(count):
-        other = groups.seen[k]
-        share = groups.leak[other] / min(groups.weight[group], groups.weight[other])
-        pull = share if groups.owner[other] == groups.owner[group] else LOYALTY * share
-        if pull > most:
-            best, most, leak = other, pull, share
-        groups.leak[other] = 0.0
-    return Surroundings(best, leak, saddle, inner / pairs, outer)
-
-
-@inlined
-def list_members(following: Integers, group: int, into: Integers, at: int) -> int:
-    while group >= 0:
-        into[at], at, group = group, at + 1, following[group]
-    return at
-
-
-@inlined
-def join(groups: Groups, group: int, other: int) -> None:
-    """Move a group into another, or into the noise."""
-    slot = last = group
+    slot = group
     while slot >= 0:
-        groups.of_slot[slot], last, slot = other, slot, groups.following[slot]
-    if other != NOISE:
-        groups.following[last], groups.following[other] = groups.following[other], group
-        groups.weight[other] += groups.weight[group]
-        groups.density[other] += groups.density[group]
-        agree = groups.owner[group] == groups.owner[other]
-        groups.lead[other] += groups.lead[group] if agree else -groups.lead[group]
-        if groups.lead[other] < 0:
-            groups.owner[other], groups.lead[other] = groups.owner[group], -groups.lead[other]
+        own = summary.scatters[slot] + squared_distance(summary.points[slot], center)
+        scatter, slot = scatter + summary.weights[slot] * own, groups.following[slot]
+    return float(scatter / groups.weight[group])
+
+
+@allocating_helper
+def separation(summary: Summary, groups: Groups, first: int, second: int) -> tuple[float, float]:
+    """The distance between two groups' centres, over their standard deviations along that axis.
+
+    The halves of a Gaussian have 1.32, and those of an even bar 1.73. The second number is the
+    share of their scatter that lies along the axis.
+    """
+    vectors = np.zeros((3, summary.points.shape[1]), np.float32)
+    scatter = moments(summary, groups, first, vectors[0])
+    scatter += moments(summary, groups, second, vectors[1])
+    axis, deviations, variances = vectors[2], 1e-300, 0.0
+    subtract(vectors[0], vectors[1], axis)
+    square = dot(axis, axis)
+    for side in range(2):
+        group = slot = second if side else first
+        middle, variance = dot(vectors[side], axis), 0.0
+        while slot >= 0:
+            own = (dot(summary.points[slot], axis) - middle) ** 2
+            own += square * summary.scatters[slot] / summary.dimensions
+            variance += summary.weights[slot] / groups.weight[group] * own
+            slot = groups.following[slot]
+        deviations, variances = deviations + math.sqrt(variance), variances + variance
+    return square / deviations, variances / (square * scatter + 1e-300)

@@ -22,15 +22,20 @@ class Summary:
     discarded: float = 0.0  # the weight that was dropped as noise
     radius: float = 0.0  # of a leader, or 0
     lists_all: bool = False
+    embeddings: bool = False  # whether the vectors are wide, and compared by cosine
+    independence: float = 1.0  # the share of a vector that is news, given the ones before it
+    wanted: int = 0  # how many groups, or 0 for as many as there are
+    settled: bool = False  # whether the model has seen enough to trust its last grouping
 
     points: SingleRows
-    weights: Floats
+    weights: Floats  # as if the horizon were not a long one
+    counts: Floats  # how many vectors each stands for
     scatters: Floats
     inverse_effective_counts: Floats
-    missed: Floats  # how many vectors its weight has promised since its last one
+    new: Integers  # 1 if it was founded lately
     previous: Integers  # its group in the last grouping, numbered from 0, or NOISE
     neighbours: IntegerRows  # its nearest slots in order, or itself where there are too few
-    # For `density`, the mean square distance between their vectors and its own. For `leaders`, the
+    # For `adaptive`, the mean square distance between their vectors and its own. For `leaders`, the
     # squared distance between the means.
     gaps: FloatRows
     spans: Floats  # each feature's range in coordinates, or 0 if it has none
@@ -51,7 +56,8 @@ def new_summary(points: SingleRows, capacity: int, neighbours: int) -> Summary:
         weights=np.zeros(capacity),
         scatters=np.zeros(capacity),
         inverse_effective_counts=np.zeros(capacity),
-        missed=np.zeros(capacity),
+        counts=np.zeros(capacity),
+        new=np.zeros(capacity, np.int64),
         previous=np.zeros(capacity, np.int64),
         neighbours=np.zeros((capacity, neighbours), np.int64),
         gaps=np.zeros((capacity, neighbours)),

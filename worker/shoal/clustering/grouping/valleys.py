@@ -1,126 +1,204 @@
-"""Merge groups, the lightest first, unless a region of low density separates them.
+"""Divide the pool into regions that valleys of low density separate.
 
-A group joins the neighbour that takes most of its flow. The more of it flows away, the lower the
-density around it must be to keep it apart. A cluster that exists needs less to stay apart than a
-part of one needs to break away, so that a borderline case does not flap.
+Each slot climbs to a peak of the density, and the peaks merge from the highest pass down, unless
+both stand clear of the pass. That is ToMATo (Chazal, Guibas, Oudot and Skraba, 2013), with a test
+of significance in place of its threshold.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from shoal.clustering.arrays import Floats, Integers
-from shoal.clustering.compiler.jit import allocating_helper, inlined
-from shoal.clustering.grouping.axes import Projection, still_two_sided
-from shoal.clustering.grouping.borders import FAR_NOISE, level_ratio, tail_dimension
-from shoal.clustering.grouping.graph import DensityStats
+from shoal.clustering.compiler.jit import allocating_helper, helper, inlined
+from shoal.clustering.grouping.density import Density, dimension_from
 from shoal.clustering.grouping.groups import (
     Groups,
-    Surroundings,
+    gathered,
     join,
-    list_members,
-    look_around,
+    moments,
+    separation,
     singletons,
 )
-from shoal.clustering.grouping.summary import TO_STAY, Summary
-from shoal.clustering.results import NOISE
+from shoal.clustering.grouping.hysteresis import least_count, reluctance
+from shoal.clustering.grouping.summary import Summary
 
-# These were fitted on generated streams and public tables.
-LEAK_PER_DEPTH = 0.025  # A valley one deeper, in log density, holds back this much more leak.
-LEAST_LEAK = 0.036  # assumed even where none is seen
-SIZE_POWER = 0.17  # A heavier group's valley is more certain.
-EVIDENCE = 8.0  # weight times log density ratio, for a new cluster
-TO_SPLIT = 1.3
-LONG_LINE = 20  # micro-clusters
-# Cells that tile a space lie 1 + 7/d inner gaps apart, and blobs at 8 sigma lie 1 + 32/d apart.
-ISOLATION = 22.0
-SMALLEST_ISOLATION = 5e-4  # of the variance
+# A link's level is at least this share of the squared void that it crosses. The void is the
+# distance between the means, less this many of each one's radii.
+CROSSING, EXTENT = 0.6, 0.45
+PROMINENCE, STRAND_PROMINENCE = 1.1, 2.5  # standard errors, in a compact region and in a strand
+FILLED = 0.92  # the fill below which the threshold rises towards that of a strand
+FLANK = 0.25  # in log level
+# A level's noise falls with the dimension, and a chance valley is ever easier to walk around.
+# Past a few dimensions, the levels of a cluster's core and its tail differ too much for that.
+DIMENSION_POWER, MOST_DIMENSIONS = 1.7, 2.6
+HYSTERESIS = 0.55
+# Two peaks that are this share of their region may be ripples on one blob. Unless their prominence
+# is sure, they must also have this separation, and a standard error more.
+ALONE, SEPARATE = 0.7, 1.6
+SURE, SURE_ON_LINE = 1.6, 6.0
+ON_LINE = 0.8  # the share of their scatter that lies along their axis
 
-JOINS, STAYS, UNDECIDED, STAYS_IF_TWO_SIDED = range(4)
 
+class Passes(NamedTuple):
+    """The links between slots that climb to different peaks."""
 
-@inlined
-def _verdict(
-    summary: Summary, stats: DensityStats, groups: Groups, group: int, around: Surroundings
-) -> int:
-    weight, owner, other = groups.weight[group], groups.owner[group], around.neighbour
-    log_saddle = math.log(around.saddle + stats.floor)
-    depth, inherited, slot = 0.0, 0.0, group
-    while slot >= 0:
-        depth += summary.weights[slot] * max(0.0, log_saddle - groups.log_level[slot])
-        inherited += summary.weights[slot] * (summary.previous[slot] == owner)
-        slot = groups.following[slot]
-    before = groups.previous_weight[owner]
-    exists = owner >= 0 and owner != groups.owner[other] and 2 * inherited > before
-    ease = TO_STAY if exists else 1.0
-
-    # A group of few micro-clusters has no levels to speak of, but may be plainly on its own.
-    dimension = min(tail_dimension(summary, stats), summary.dimensions)
-    apart = max(ISOLATION / dimension, 1.0) * around.inner_gap + SMALLEST_ISOLATION * stats.variance
-    if weight > 1.2 * summary.support * ease and around.outer_gap > around.inner_gap + ease * apart:
-        return STAYS
-
-    strictness = TO_SPLIT if owner >= 0 and not exists else ease
-    held_back = LEAK_PER_DEPTH * max(stats.dimension, 2.0) * depth / weight
-    if strictness > 1 and stats.linear and before > LONG_LINE * stats.unit:
-        held_back /= 2.5  # Somewhere along a long line, chance leaves a deep gap.
-    size, leak = weight / stats.unit, (LEAST_LEAK + around.leak) * strictness
-    # The first test is a cheap bound on the second.
-    if held_back * (1 + SIZE_POWER * size) > leak and held_back * size**SIZE_POWER > leak:
-        if stats.dimension / 2 * depth > EVIDENCE * strictness**2:
-            return STAYS
-        if owner < 0:
-            return UNDECIDED
-    return STAYS_IF_TWO_SIDED if exists and other != NOISE else JOINS
+    links: Integers  # slot * number of neighbours + rank
+    heights: Floats  # the log of each one's level
+    order: Integers  # the densest first
+    logs: Floats  # of each slot's level
 
 
 @inlined
-def _lightest(waiting: Floats) -> int:
-    """Positive floats are ordered as their bits are, and a search for an integer is vectorised."""
-    bits, least = waiting.view(np.int64), np.iinfo(np.int64).max
-    for slot in range(len(bits)):
-        least = min(least, bits[slot] >> 12 << 12 | slot)
-    return int(least & 4095)
+def _span(summary: Summary, slot: int, rank: int) -> float:
+    """The least level of a link, for the void that it may cross."""
+    own, other = summary.scatters[slot], summary.scatters[summary.neighbours[slot, rank]]
+    distance = math.sqrt(max(summary.gaps[slot, rank] - own - other, 0.0))
+    void = max(distance - EXTENT * (math.sqrt(own) + math.sqrt(other)), 0.0)
+    return float(CROSSING * void**2)
 
 
 @allocating_helper
-def join_neighbours(
-    summary: Summary,
-    stats: DensityStats,
-    levels: Floats,
-    flows: Floats,
-    projection: Projection,
-    of_slot: Integers,
-) -> None:
-    groups = singletons(summary, levels, stats.floor, of_slot)
-    waiting, members = np.zeros(summary.count), np.zeros(summary.count, np.int64)
+def _climb(summary: Summary, levels: Floats) -> Integers:
+    groups, ranks = singletons(summary), summary.gaps.shape[1]
     for slot in range(summary.count):
-        waiting[slot] = groups.weight[slot] if groups.weight[slot] > 0 else math.inf
-    too_sparse = level_ratio(summary, stats, FAR_NOISE)
-    for _ in range(summary.count):
-        group = _lightest(waiting)
-        if waiting[group] == math.inf:
-            break
-        waiting[group] = math.inf
-        around = look_around(summary, levels, flows, groups, group)
-        if around.saddle == math.inf:
+        for rank in range(ranks if summary.weights[slot] > 0 else 0):
+            other = summary.neighbours[slot, rank]
+            denser = levels[other] < levels[slot] or (
+                levels[other] == levels[slot] and other < slot
+            )
+            if denser and _span(summary, slot, rank) <= levels[slot]:
+                join(groups, groups.of_slot[other], groups.of_slot[slot])
+                break
+    return groups.of_slot
+
+
+@allocating_helper
+def _find_passes(summary: Summary, density: Density, peaks: Integers) -> Passes:
+    ranks = summary.gaps.shape[1]
+    links, heights = (
+        np.empty(summary.count * ranks, np.int64),
+        np.empty(summary.count * ranks),
+    )
+    count = 0
+    logs = np.zeros(summary.count)
+    for slot in range(summary.count):
+        logs[slot] = math.log(density.levels[slot] + density.floor)
+        for rank in range(ranks if peaks[slot] >= 0 else 0):
+            other = summary.neighbours[slot, rank]
+            if peaks[other] != peaks[slot]:
+                level = max(density.levels[slot], density.levels[other], _span(summary, slot, rank))
+                links[count], heights[count] = (
+                    slot * ranks + rank,
+                    math.log(level + density.floor),
+                )
+                count += 1
+    return Passes(links, heights, np.argsort(heights[:count]), logs)
+
+
+@helper
+def _prominence(
+    summary: Summary, density: Density, logs: Floats, groups: Groups, group: int, height: float
+) -> tuple[float, float]:
+    """How far a group stands above a pass, in standard errors, and how many of its vectors do."""
+    above = depth = growth = 0.0
+    slot, weight = group, 1e-300
+    while slot >= 0:
+        own, rise = summary.weights[slot], height - logs[slot]
+        above += summary.counts[slot] * (rise > 0)
+        growth += own * density.growths[slot]
+        # What lies just under the pass counts against it, as it does around a bump that is chance.
+        if rise > -FLANK:
+            depth, weight = depth + own * rise, weight + own
+        slot = groups.following[slot]
+    most = min(summary.dimensions, MOST_DIMENSIONS)
+    dimension = dimension_from(growth / groups.weight[group], most)
+    errors = (dimension / 2) ** DIMENSION_POWER * math.sqrt(density.vectors * summary.independence)
+    return depth / weight * errors, above
+
+
+@allocating_helper
+def _is_ripple(
+    summary: Summary, groups: Groups, light: int, heavy: int, prominence: float, shift: float
+) -> bool:
+    """Whether the lesser prominence is doubtful, and the two lie like the parts of one blob."""
+    prominence /= math.exp(HYSTERESIS * shift)
+    if prominence > SURE_ON_LINE:
+        return False
+    apart, alignment = separation(summary, groups, light, heavy)
+    needed = SEPARATE + 1 / math.sqrt(groups.weight[light]) + min(shift, 0.0) * HYSTERESIS / 2
+    return apart < needed and (prominence < SURE or alignment > ON_LINE)
+
+
+@allocating_helper
+def _merge_peaks(
+    summary: Summary,
+    density: Density,
+    peaks: Integers,
+    passes: Passes,
+    bars: Floats,
+    wholes: Floats,
+) -> Groups:
+    """For each slot, `bars` has the prominence to stay apart, and `wholes` its region's weight."""
+    groups, ranks = gathered(summary, peaks), summary.gaps.shape[1]
+    # A group's prominence only grows from pass to pass, so it is measured again only if too low.
+    prominences, counts = np.zeros(summary.count), np.zeros(summary.count)
+    for turn in range(2 * len(passes.order)):  # The second time round, the groups are whole.
+        k = passes.order[turn % len(passes.order)]
+        slot = passes.links[k] // ranks
+        other = summary.neighbours[slot, passes.links[k] % ranks]
+        light, heavy = groups.of_slot[slot], groups.of_slot[other]
+        if light == heavy:
             continue
-        other, level = around.neighbour, groups.weight[group] / groups.density[group]
-        if groups.weight[group] < summary.support * (1.0 if groups.owner[group] < 0 else TO_STAY):
-            verdict, level = JOINS, max(level, around.saddle + stats.floor)
-        else:
-            verdict = _verdict(summary, stats, groups, group, around)
-        if verdict == STAYS_IF_TWO_SIDED:
-            middle = list_members(groups.following, group, members, 0)
-            end = list_members(groups.following, other, members, middle)
-            if still_two_sided(summary, projection, members[:end], middle, stats.dimension):
-                verdict = STAYS
-        if verdict == STAYS:
-            continue
-        if verdict == UNDECIDED or (
-            other != NOISE and level > too_sparse * groups.weight[other] / groups.density[other]
-        ):
-            other = NOISE
-        join(groups, group, other)
-        if other != NOISE and waiting[other] < math.inf:
-            waiting[other] = groups.weight[other]
+        if groups.weight[light] > groups.weight[heavy]:
+            light, heavy = heavy, light
+        shift, apart = reluctance(summary, groups, light, heavy), True
+        bar = max(bars[slot], bars[other]) * math.exp(HYSTERESIS * shift)
+        support = least_count(summary, shift)
+        for group in light, heavy:
+            if apart and (prominences[group] <= bar or counts[group] < support):
+                prominences[group], counts[group] = _prominence(
+                    summary, density, passes.logs, groups, group, passes.heights[k]
+                )
+                apart = prominences[group] > bar and counts[group] >= support
+        if apart and groups.weight[light] + groups.weight[heavy] > ALONE * wholes[slot]:
+            lesser = min(prominences[light], prominences[heavy])
+            apart = not _is_ripple(summary, groups, light, heavy, lesser, shift)
+        if not apart:
+            prominences[join(groups, heavy, light)] = 0.0
+    return groups
+
+
+@allocating_helper
+def measure_fills(summary: Summary, density: Density, groups: Groups) -> Floats:
+    """For each group, the area that its mass takes at its density, over the area that it spans.
+
+    That is about 1 for a disc, less for a ring or a strand, and more for a solid.
+    """
+    fills, center = np.zeros(summary.count), np.zeros(summary.points.shape[1], np.float32)
+    for slot in range(summary.count):
+        if groups.of_slot[slot] >= 0:
+            level = density.levels[slot] + density.floor
+            fills[groups.of_slot[slot]] += summary.weights[slot] * math.log(level)
+    for group in range(summary.count):
+        if groups.of_slot[group] == group:
+            weight, scatter = groups.weight[group], moments(summary, groups, group, center)
+            area = math.exp(fills[group] / weight) * weight / density.mass
+            fills[group] = area / (scatter + 1e-30)
+    return fills
+
+
+@allocating_helper
+def divide_at_valleys(summary: Summary, density: Density) -> Integers:
+    """A strand has many places to break by chance. So a strict first round finds the strands."""
+    bars, wholes = np.full(summary.count, STRAND_PROMINENCE), np.zeros(summary.count)
+    peaks = _climb(summary, density.levels)
+    passes = _find_passes(summary, density, peaks)
+    coarse = _merge_peaks(summary, density, peaks, passes, bars, wholes)
+    fills = measure_fills(summary, density, coarse)
+    for slot in range(summary.count):
+        thinness = FILLED / (fills[coarse.of_slot[slot]] + 1e-9)
+        bars[slot] = min(bars[slot], PROMINENCE * max(thinness, 1.0))
+        wholes[slot] = coarse.weight[coarse.of_slot[slot]]
+    return _merge_peaks(summary, density, peaks, passes, bars, wholes).of_slot

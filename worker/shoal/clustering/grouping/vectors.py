@@ -32,3 +32,16 @@ def add_scaled(target: Singles, values: Singles, factor: float) -> None:
 def clear(target: Singles) -> None:
     for j in range(len(target)):
         target[j] = 0
+
+
+@inlined
+def squared_distance(first: Singles, second: Singles) -> float:
+    a = b = c = d = np.float32(0)
+    for k in range(len(first) // 4):
+        a, b = (
+            a + (first[4 * k] - second[4 * k]) ** 2,
+            b + (first[4 * k + 1] - second[4 * k + 1]) ** 2,
+        )
+        c += (first[4 * k + 2] - second[4 * k + 2]) ** 2
+        d += (first[4 * k + 3] - second[4 * k + 3]) ** 2
+    return float((a + b) + (c + d))

@@ -95,7 +95,7 @@ class Merger(Clusterer):
         """The scale was fitted when the parts were pooled."""
         workspace = workspace_for(model)
         age_pool(model, workspace)
-        regroup(model, workspace, self._state.expired, EventLog(self._state, changes))
+        regroup(model, workspace, self._state, EventLog(self._state, changes))
 
 
 def _settings_for(part: Summary) -> ClusteringSettings:
@@ -106,7 +106,8 @@ def _settings_for(part: Summary) -> ClusteringSettings:
         metric=theirs.metric,
         scale=theirs.scale,
         features=theirs.features,
-        capacity=max(theirs.capacity, LEAST_CAPACITY),
+        capacity=max(part.model.pool.capacity, LEAST_CAPACITY),
+        clusters=theirs.clusters,
         radius=theirs.radius,
     )
 
@@ -136,7 +137,7 @@ def _inherit(new: Model, old: Model) -> None:
     ids_of, nearest = ids[member], nearest[member]
     own = np.where(before["cluster"][nearest] == ids_of, nearest, slots[known.searchsorted(ids_of)])
     micro["cluster"] = ids
-    for field in ("cluster_first_seen", "reach", "limit"):
+    for field in ("cluster_first_seen", "joined_row", "reach", "limit"):
         micro[field][member] = before[field][own]
     load_index(new, workspace_for(new))
     schedule, last = new.schedule, old.schedule

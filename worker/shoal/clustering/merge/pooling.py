@@ -69,6 +69,7 @@ def empty_model_for(
         clock.vectors += part.vectors
         pool.weight += part.weight
         pool.discarded += part.model.pool.discarded * part.factor
+        pool.followers += part.model.pool.followers * part.factor
         pool.has_gaps |= part.model.pool.has_gaps
         if pool.shares_squares:
             pool.squares += part.model.pool.squares * part.factor

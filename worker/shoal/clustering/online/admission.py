@@ -12,7 +12,7 @@ import numpy as np
 from shoal.clustering.arrays import LANES
 from shoal.clustering.compiler.jit import helper, inlined
 from shoal.clustering.model import Model
-from shoal.clustering.online.pool import IDLE_AGE
+from shoal.clustering.online.pool import IDLE_AGE, recent_share
 from shoal.clustering.online.search.blocks import rerank
 from shoal.clustering.online.search.forecasts import add_rival
 from shoal.clustering.online.search.index import (
@@ -37,7 +37,8 @@ WARD_SLACK = 1.5  # These costs creep up with the weights, and nearly the cheape
 def note_cost(model: Model, slot: int, partner: int, distance: float) -> None:
     pool = model.pool
     if model.rules.summarises and partner >= 0:  # Ward's measure is the scatter that merging adds.
-        weight, other = pool.micro[slot].weight, pool.micro[partner].weight
+        weight = pool.micro[slot].weight * recent_share(pool, slot, model.clock.vectors)
+        other = pool.micro[partner].weight * recent_share(pool, partner, model.clock.vectors)
         distance *= weight * other / ((weight + other) * model.clock.gain)
     pool.costs[slot], pool.micro[slot].partner = distance, partner
 

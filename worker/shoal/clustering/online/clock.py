@@ -12,10 +12,12 @@ import numpy as np
 from shoal.clustering.arrays import Floats
 from shoal.clustering.compiler.jit import helper, inlined
 from shoal.clustering.compiler.structs import struct
+from shoal.clustering.rules import Rules
 
 TOLERANCE = 0.25
 LONGEST_STEP = 30.0  # horizons; nothing outlives it, and the gain cannot overflow
 STAMPS = 8  # recent timestamps that must agree on a jump
+MOST_SPARE = 0.25  # horizons; so little is forgotten in a burst after a silence or a wrong time
 
 
 @struct
@@ -31,6 +33,10 @@ class Clock:
     patience: float = 0.0  # how many more late records in a row it takes to set it back
     stamps: Floats
     stamped: int = 0
+    # Under a horizon of both vectors and time:
+    spare_age: float = 0.0  # the time that has passed, in horizons, and has not yet aged the model
+    standstill: int = 0  # vectors since time last passed
+    longest_standstill: int = 0
 
 
 def new_clock() -> Clock:
@@ -65,12 +71,40 @@ def _seconds_passed(clock: Clock, time: float, tolerance: float, weight: float) 
 
 
 @inlined
-def follow_time(clock: Clock, time: float, horizon_seconds: float, weight: float) -> None:
-    """Take a vector's timestamp, or NaN. `weight` is about the number of vectors in a horizon."""
-    if not math.isnan(time):
-        clock.time = time
-        if horizon_seconds < math.inf and time != clock.trusted_time:
-            seconds = _seconds_passed(clock, time, TOLERANCE * horizon_seconds, weight)
-            passed = min(seconds / horizon_seconds, LONGEST_STEP)
-            clock.age += passed
-            clock.gain *= math.exp(passed)
+def _follow_time(clock: Clock, time: float, horizon_seconds: float, weight: float) -> float:
+    """Take a vector's timestamp, or NaN, and return how many horizons have passed."""
+    if math.isnan(time):
+        return 0.0
+    clock.time = time
+    if horizon_seconds == math.inf or time == clock.trusted_time:
+        return 0.0
+    seconds = _seconds_passed(clock, time, TOLERANCE * horizon_seconds, weight)
+    return min(seconds / horizon_seconds, LONGEST_STEP)
+
+
+@inlined
+def _slower_pace(clock: Clock, horizon_vectors: float, passed: float) -> float:
+    """A vector ages the model by its count, as far as the time that has passed allows."""
+    if passed > 0:
+        clock.longest_standstill = max(clock.longest_standstill, clock.standstill)
+        clock.standstill, clock.spare_age = 0, min(clock.spare_age + passed, MOST_SPARE)
+    clock.standstill += 1
+    step = 1 / horizon_vectors
+    if clock.standstill <= horizon_vectors + 2 * clock.longest_standstill:  # or else time is stuck
+        step = min(step, clock.spare_age)
+    clock.spare_age = max(clock.spare_age - step, 0.0)
+    return step
+
+
+@inlined
+def tick(clock: Clock, rules: Rules, time: float, growth: float, weight: float) -> None:
+    """Age by one vector. `growth` is the gain of a vector's count, and `weight` the pool's."""
+    patience = min(weight, TOLERANCE * rules.horizon_vectors)
+    step = passed = _follow_time(clock, time, rules.horizon_seconds, patience)
+    if rules.horizon_seconds == math.inf:
+        step = 1 / rules.horizon_vectors
+    elif rules.horizon_vectors < math.inf:
+        step = _slower_pace(clock, rules.horizon_vectors, passed)
+    if step > 0:
+        clock.age += step
+        clock.gain *= growth if step == 1 / rules.horizon_vectors else math.exp(step)

@@ -16,8 +16,8 @@ from shoal.clustering.online.search.index import Index
 from shoal.clustering.online.simd.lanes import fma, load, narrow, splat, total, where_less
 
 # A micro-cluster borrows from the nearest that has the reading, unless this many are nearer. Then
-# its whole cluster lacks it, and borrowing from different sides would tear that cluster apart.
-NEAREST_LENDERS = 8
+# it takes its cluster's mean, or the overall one, since many lenders would tear that cluster apart.
+NEAREST_LENDERS = 2
 
 
 @helper
@@ -81,19 +81,25 @@ def count_readings(features: Features, pool: Pool, read: Floats, vectors: int) -
             features.missing_readings += j < features.columns
 
 
+@helper
+def _mean_reading(pool: Pool, j: int, cluster: int, otherwise: float) -> float:
+    """Of one cluster, or of all micro-clusters if that is -1."""
+    weight = mean = 0.0
+    for slot in range(pool.top):
+        micro, read = pool.micro[slot], pool.read_weights[slot, j]
+        if micro.weight > 0 and read > 0 and (cluster < 0 or micro.cluster == cluster):
+            weight += read
+            mean += read / weight * (pool.means[slot, j] - mean)
+    return mean if weight > 0 else otherwise
+
+
 @kernel
 def renew_stand_ins(features: Features, pool: Pool, index: Index, overall: Floats) -> None:
     """Forget the features that have stopped, and let each micro-cluster borrow anew."""
     for j in range(pool.dimensions):
-        weight = overall[j] = 0.0
-        for slot in range(pool.top):
-            if has_stopped(features.each[j]):
-                pool.read_weights[slot, j] = 0.0
-            if pool.micro[slot].weight > 0 and pool.read_weights[slot, j] > 0:
-                weight += pool.read_weights[slot, j]
-                share = pool.read_weights[slot, j] / weight
-                overall[j] += share * (pool.means[slot, j] - overall[j])
-        overall[j] = overall[j] if weight > 0 else math.nan
+        for slot in range(pool.top if has_stopped(features.each[j]) else 0):
+            pool.read_weights[slot, j] = 0.0
+        overall[j] = _mean_reading(pool, j, -1, math.nan)
     for slot in range(pool.top):
         measured = False
         for j in range(pool.dimensions if pool.micro[slot].weight > 0 else 0):
@@ -109,4 +115,7 @@ def renew_stand_ins(features: Features, pool: Pool, index: Index, overall: Float
                     lender, least = other, index.distances[other]
             for other in range(pool.top):
                 nearer += int(index.distances[other] < least)
-            pool.means[slot, j] = pool.means[lender, j] if nearer <= NEAREST_LENDERS else overall[j]
+            if nearer <= NEAREST_LENDERS:
+                pool.means[slot, j] = pool.means[lender, j]
+            else:
+                pool.means[slot, j] = _mean_reading(pool, j, pool.micro[slot].cluster, overall[j])

@@ -10,7 +10,7 @@ from shoal.clustering.features.scale import unflatten
 from shoal.clustering.features.state import COSINE
 from shoal.clustering.model import Model, needs_room
 from shoal.clustering.online.admission import admit
-from shoal.clustering.online.clock import follow_time
+from shoal.clustering.online.clock import tick
 from shoal.clustering.online.gaps import complete, count_readings
 from shoal.clustering.online.intake import (
     FARTHEST,
@@ -44,6 +44,7 @@ from shoal.clustering.tracking.schedule import count_surprise, is_due
 
 # Why the loop has stopped, as bits.
 NEWS, DUE, FULL = 1, 2, 4
+FOLLOWING = 2  # A vector whose nearest slot has had one of this many before it follows those.
 
 
 @inlined
@@ -117,6 +118,8 @@ def _learn_row(
     repeat = False
     if model.rules.summarises and slot >= 0:
         repeat = same_bits(load(pool.hashes, slot * LANES), splat(hashed)) != 0
+        follows = clock.vectors - pool.micro[slot].last_row <= FOLLOWING
+        pool.followers += clock.gain * (follows & (not repeat))
     home = admit(model, workspace, slot, square, placing.member, repeat)
     if not repeat or pool.micro[home].distinct_weight == 0:
         pool.micro[home].distinct_weight += clock.gain
@@ -158,7 +161,7 @@ def _learn_rows(
     report: bool,
 ) -> tuple[int, int]:
     rules, pool, clock, block = model.rules, model.pool, model.clock, workspace.block
-    aging, growth = 1 / rules.horizon_vectors, math.exp(1 / rules.horizon_vectors)
+    growth = math.exp(1 / rules.horizon_vectors)
     staging = pool.in_blocks or (
         rules.has_radius and forecasts_pay(workspace.index, model.schedule.surprise_rate)
     )
@@ -171,10 +174,8 @@ def _learn_rows(
             fetch_ahead(rows, row)
         elif not block.staged:
             _stage_rows(model, workspace, rows, row, lane)
-        clock.age += aging
-        clock.gain *= growth
         time = times[row] if len(times) else np.float64(clock.vectors)
-        follow_time(clock, time, rules.horizon_seconds, pool.weight)
+        tick(clock, rules, time, growth, pool.weight)
         workspace.departed.used = 0
         placing = _learn_row(model, workspace, rows, row, gaps)
         if len(labels.clusters):

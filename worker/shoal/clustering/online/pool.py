@@ -29,6 +29,7 @@ from shoal.clustering.settings import OWN_SQUARES_UP_TO
 EXAMPLES = 3
 TALLIED = 8  # values of each category field that a micro-cluster counts
 IDLE_AGE = 2.5  # horizons without a vector, after which a micro-cluster is dropped
+RECENT = 10_000  # vectors
 
 MICRO_CLUSTER = record_type(
     ("weight", "f8"),
@@ -48,6 +49,7 @@ MICRO_CLUSTER = record_type(
     ("first_seen", "f8"),
     ("first_row", "i8"),
     ("cluster_first_seen", "f8"),
+    ("joined_row", "i8"),  # when it became a member of its cluster
 )
 TALLY = record_type(("code", "f8"), ("weight", "f8"))
 
@@ -78,6 +80,7 @@ class Pool:
     has_gaps: bool = False
     weight: float = 0.0  # in all, at the last maintenance
     discarded: float = 0.0  # the weight that was dropped as noise
+    followers: float = 0.0  # the weight of the vectors that came to where the last few had been
     pruned: int = 0
     radius: float = 0.0  # the admission radius that `adaptive` has learned
 
@@ -149,3 +152,12 @@ def allow_blocks(pool: Pool) -> None:
 def pool_is_full(pool: Pool) -> bool:
     """Whether it has filled its arrays, but not its capacity."""
     return pool.used == len(pool.micro) < pool.capacity
+
+
+@inlined
+def recent_share(pool: Pool, slot: int, vectors: int) -> float:
+    """The share of a slot's weight that comes in `RECENT` vectors, at its rate so far.
+
+    Under a long horizon, the old micro-clusters would otherwise outweigh any newcomer.
+    """
+    return float(RECENT / max(min(pool.weight, vectors - pool.micro[slot].first_row), RECENT))

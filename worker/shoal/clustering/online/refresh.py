@@ -58,7 +58,8 @@ def restate_scatters(micro: MicroClusters, before: Floats, after: Floats) -> flo
 @kernel
 def age_pool(model: Model, workspace: Workspace) -> None:
     """Decay, and note what `follow_scale` needs to know of the old scale."""
-    decay(model.pool, model.clock, model.schedule.maintained_age)
+    counted = model.rules.horizon_vectors < math.inf
+    decay(model.pool, model.clock, model.schedule.maintained_age, counted)
     estimate_scatters(model.pool, model.features.scale, workspace.old_estimates)
 
 

@@ -11,12 +11,19 @@ from shoal.clustering.features.inference import compared
 from shoal.clustering.features.state import LOG
 from shoal.clustering.grouping.summary import Summary, new_summary
 from shoal.clustering.model import Model
+from shoal.clustering.online.pool import RECENT, recent_share
 from shoal.clustering.online.search.index import TILE
 from shoal.clustering.online.search.neighbours import NEIGHBOURS, find_neighbours
 from shoal.clustering.online.workspace import Workspace, per_thread
 from shoal.clustering.tracking.lineage import number_clusters
 
 SUPPORT = 5.0  # the least weight of a cluster, unless the horizon is under 100 vectors
+# A cluster of `adaptive` also needs this share of the recent weight. Among thousands of vectors,
+# a few are close together by chance, or are near copies.
+LEAST_SHARE = 0.002
+LEAST_OF_AVERAGE = 0.03  # or, where their number is given, this share of an average one
+LEAST_INDEPENDENCE = 0.1
+EMBEDDING_DIMENSIONS = 32
 
 
 @per_thread
@@ -45,7 +52,7 @@ def _measure_spans(model: Model, summary: Summary) -> None:
             if scale.log_gain[j] > 0:
                 span = compared(feature.high, feature.knee) - compared(feature.low, feature.knee)
                 summary.spans[j] = span * scale.log_gain[j] / math.log(2)
-            elif feature.kind <= LOG and feature.low < feature.high:
+            elif feature.kind <= LOG and feature.low < feature.high and not model.features.cosine:
                 summary.spans[j] = (feature.high - feature.low) * scale.stretch[j]
     summary.dimensions = max(summary.dimensions, 1)
 
@@ -63,19 +70,31 @@ def _fill(
         offsets[slot] = index.vacancy[slot] + micro.scatter * rules.summarises
     find_neighbours(index, workspace.block, offsets, keys, summary.neighbours, summary.gaps)
     if rules.summarises:
-        weigh_evidence(pool, model.features.scale, summary.gaps, summary.weights)
+        weigh_evidence(pool, model.features.scale, summary.gaps, rules.by_range, summary.weights)
 
-    summary.count, summary.weight = pool.top, 0.0
+    summary.settled = clock.age > 1 or clock.vectors > RECENT
+    lately = clock.vectors - min(pool.weight, RECENT) / 2
+    summary.count, summary.weight, distinct = pool.top, 0.0, 1e-300
     for slot in range(pool.top):
         micro, weight = pool.micro[slot], summary.weights[slot]
-        summary.weight += weight
+        summary.counts[slot], summary.new[slot] = weight, micro.first_row > lately
+        distinct += micro.distinct_weight if weight > 0 else 0.0
+        if rules.summarises:
+            summary.weights[slot] *= recent_share(pool, slot, clock.vectors)
+        summary.weight += summary.weights[slot]
         repeats = micro.weight / weight if weight > 0 else 1.0
         summary.inverse_effective_counts[slot] = min(micro.inverse_effective_count * repeats, 1.0)
-        idle = clock.vectors - micro.last_row if clock.age > 0 else 0
-        summary.missed[slot] = idle * weight / pool.weight
     number_clusters(pool.micro[: pool.top], summary.previous)
     _measure_spans(model, summary)
     final_weight = pool.weight / -math.expm1(-clock.age) if clock.age > 0 else math.inf
     summary.support = min(SUPPORT, max(2.0, final_weight / 20))
+    if rules.summarises:
+        share = LEAST_OF_AVERAGE / rules.clusters if rules.clusters else LEAST_SHARE
+        summary.support = max(summary.support, share * summary.weight)
     summary.discarded = pool.discarded * summary.weight / pool.weight
+    summary.embeddings = model.features.cosine and summary.dimensions >= EMBEDDING_DIMENSIONS
+    # That is the share of the information that a series with this autocorrelation has.
+    following = min(pool.followers / distinct, 1.0)
+    summary.independence = max((1 - following) / (1 + following), LEAST_INDEPENDENCE)
+    summary.wanted = rules.clusters
     summary.radius, summary.lists_all = rules.radius, rules.lists_all

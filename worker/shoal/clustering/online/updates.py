@@ -66,7 +66,9 @@ def _combined(own: float, other: float, share: float, square: float) -> float:
 @inlined
 def _touch(pool: Pool, slot: int, clock: Clock) -> None:
     micro = pool.micro[slot]
-    micro.last_seen, micro.last_row, micro.last_age = clock.time, clock.vectors, clock.age
+    micro.last_row, micro.last_age = clock.vectors, clock.age
+    micro.first_seen = min(micro.first_seen, clock.time)
+    micro.last_seen = max(micro.last_seen, clock.time)
 
 
 @helper
@@ -124,10 +126,10 @@ def found(pool: Pool, slot: int, clock: Clock, vector: Floats, read: Floats) -> 
     micro.weight, micro.inverse_effective_count = clock.gain, 1.0
     micro.distinct_weight = micro.scatter = micro.spread = micro.peak_weight = 0.0
     micro.reach = micro.limit = 0.0
-    micro.first_seen = micro.cluster_first_seen = clock.time
+    micro.first_seen = micro.last_seen = micro.cluster_first_seen = clock.time
     for k in range(EXAMPLES):
         micro.examples[k] = -1
-    micro.examples[0] = micro.first_row = clock.vectors
+    micro.examples[0] = micro.first_row = micro.joined_row = clock.vectors
     _touch(pool, slot, clock)
 
 
@@ -180,8 +182,9 @@ def merge(pool: Pool, slot: int, gone: int, distance: float) -> None:
     kept.peak_weight += lost.peak_weight
     kept.first_seen = min(kept.first_seen, lost.first_seen)
     kept.first_row = min(kept.first_row, lost.first_row)
+    kept.last_seen = max(kept.last_seen, lost.last_seen)
     if lost.last_row > kept.last_row:
-        kept.last_seen, kept.last_row, kept.last_age = lost.last_seen, lost.last_row, lost.last_age
+        kept.last_row, kept.last_age = lost.last_row, lost.last_age
     for k in range(1, EXAMPLES):
         if kept.examples[k] < 0:
             kept.examples[k] = lost.examples[0]
@@ -196,16 +199,22 @@ def _multiply(rows: NDArray[Any], count: int, factor: float) -> None:
 
 
 @helper
-def decay(pool: Pool, clock: Clock, last_age: float) -> None:
-    """Divide the gain out, so that a new vector weighs 1 again."""
-    factor, clock.gain, pool.weight = 1 / clock.gain, 1.0, 0.0
+def decay(pool: Pool, clock: Clock, last_age: float, by_share: bool) -> None:
+    """Divide the gain out, so that a new vector weighs 1 again.
+
+    `by_share` lets the peaks fall with the whole weight, as when a fast stream slows down.
+    """
+    factor, before, clock.gain, pool.weight = 1 / clock.gain, pool.weight, 1.0, 0.0
+    for slot in range(pool.top):
+        pool.weight += pool.micro[slot].weight * factor
+    fall = math.sqrt(factor) * (pool.weight / before if by_share and pool.weight < before else 1.0)
     pool.discarded *= factor
+    pool.followers *= factor
     for slot in range(pool.top):
         micro = pool.micro[slot]
         micro.weight *= factor
         micro.distinct_weight *= factor
-        micro.peak_weight = max(micro.peak_weight * math.sqrt(factor), micro.weight)
-        pool.weight += micro.weight
+        micro.peak_weight = max(micro.peak_weight * fall, micro.weight)
         for k in range(pool.tallies.shape[1]):
             pool.tallies[slot, k].weight *= factor
     _multiply(pool.squares, 1 if pool.shares_squares else pool.top, factor)

@@ -65,6 +65,8 @@ def to_stored(state: State) -> Stored:
     for name, field in _names("expired"):
         arrays[name] = np.array([getattr(each, field) for each in state.expired])
     arrays["expired.center"] = arrays["expired.center"].reshape(-1, pool.dimensions)
+    arrays["disputes.id"] = np.array(list(state.disputes))
+    arrays["disputes.since"] = np.array(list(state.disputes.values()))
     numbers = dict(zip(NUMBERS, _read_numbers(model), strict=True))
     texts = counted_texts(state)
     return Stored(
@@ -139,5 +141,7 @@ def from_stored(stored: Stored) -> State:
 
     remembered = (arrays[f"expired.{field}"].tolist() for field in Expired._fields[:-1])
     state.expired = list(map(Expired, *remembered, arrays["expired.center"].copy()))
+    disputed, since = arrays["disputes.id"].tolist(), arrays["disputes.since"].tolist()
+    state.disputes = dict(zip(disputed, since, strict=True))
     state.layout, state.model, state.category_texts = layout, model, dict(stored.category_texts)
     return state

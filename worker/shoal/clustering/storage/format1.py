@@ -96,6 +96,7 @@ def _pool(parts: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
         "micro.peak_weight": micro["peak"],
         "micro.inverse_effective_count": micro["lumps"],
         "micro.cluster_first_seen": micro["since"],
+        "micro.joined_row": micro["first_row"],
         "pool.costs": parts["cost"][:top],
         "pool.hashes": np.zeros((len(micro), _LANES)),
         "pool.means": means,
@@ -145,10 +146,11 @@ def read(body: memoryview) -> Stored:
     if header.dimensions < 1:
         raise ValueError("it has no dimensions")
 
-    parts = _parts(body[end:], settings.capacity, header.dimensions)
+    parts = _parts(body[end:], header.settings["capacity"], header.dimensions)
     status, pool = parts["status"], _pool(parts)
     arrays = pool | _features(parts, pool["pool.means"][pool["micro.weight"] > 0])
     arrays["clock.stamps"] = status["stamps"]
+    arrays["disputes.id"] = arrays["disputes.since"] = np.zeros(0, np.int64)
     for name in "id", "first_seen", "radius", "center":
         arrays[f"expired.{name}"] = parts["memories"][name]
     numbers = {
@@ -162,12 +164,16 @@ def read(body: memoryview) -> Stored:
     numbers |= {
         "clock.trusted_time": status["clock"].item(),
         "clock.abandoned_time": status["abandoned_clock"].item(),
+        "clock.spare_age": 0.0,
+        "clock.standstill": 0,
+        "clock.longest_standstill": 0,
         "features.cosine": bool(cosine),
         "features.fresh": 0,
         "features.next_sampled": 0,
         "features.first_inference": status["vectors"].item() + _SAMPLE_FILLS,
         "pool.has_gaps": len(pool["pool.read_weights"]) > 0,
         "pool.in_blocks": bool(status["in_blocks"]),
+        "pool.followers": 0.0,
         "pool.bound_features": 0,
     }
     return Stored(settings, header.first_id, header.dimensions, None, numbers, arrays, {})

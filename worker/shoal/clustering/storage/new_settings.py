@@ -14,7 +14,7 @@ from shoal.clustering.storage.conversion import stored_layout
 from shoal.clustering.storage.schema import Stored
 from shoal.errors import StateError
 
-FIXED_SETTINGS = ("algorithm", "metric", "scale", "capacity")
+FIXED_SETTINGS = ("algorithm", "metric", "scale")
 
 _WEIGHTS = (
     "micro.weight micro.distinct_weight micro.peak_weight pool.squares pool.read_weights "
@@ -63,11 +63,24 @@ def with_settings(stored: Stored, changed: dict[str, Any]) -> Stored:
                 f"clustering.{key} is {getattr(new, key)}, but the stored model was built "
                 f"with {getattr(old, key)}"
             )
-    check_layout_change(stored_layout(stored), stored_layout(result))
+    layout, slots = stored_layout(result), len(stored.arrays["micro.weight"])
+    if (capacity := new.capacity_for(layout.dimensions)) < slots:
+        if new.capacity:
+            raise StateError(
+                f"clustering.capacity is {capacity}, but the stored model has {slots} "
+                "micro-clusters, and a pool can only grow"
+            )
+        result = stored._replace(settings=new.model_copy(update={"capacity": old.capacity}))
+    check_layout_change(stored_layout(stored), layout)
+    if new.clusters != old.clusters:  # The next vector brings the new number.
+        result = result._replace(numbers=stored.numbers | {"schedule.due": 0})
     if (share := _share_kept(stored, new)) == 1:
         return result
     return result._replace(
-        numbers=stored.numbers
-        | {k: share * stored.numbers[k] for k in ("pool.weight", "pool.discarded")},
+        numbers=result.numbers
+        | {
+            k: share * stored.numbers[k]
+            for k in ("pool.weight", "pool.discarded", "pool.followers")
+        },
         arrays=stored.arrays | {name: share * stored.arrays[name] for name in _WEIGHTS.split()},
     )

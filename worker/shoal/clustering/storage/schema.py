@@ -51,6 +51,9 @@ NUMBERS: dict[str, tuple[type, float, float]] = {
     "clock.abandoned_time": (float, -_INF, _PLACE),
     "clock.patience": (float, -_WEIGHT, _WEIGHT),
     "clock.stamped": (int, 0, _COUNT),
+    "clock.spare_age": (float, 0, 1),
+    "clock.standstill": (int, 0, _COUNT // 2),
+    "clock.longest_standstill": (int, 0, _COUNT // 2),
     "schedule.due": (int, 0, _COUNT),
     "schedule.due_age": (float, 0, 1e19),
     "schedule.maintained": (int, 0, _COUNT),
@@ -67,6 +70,7 @@ NUMBERS: dict[str, tuple[type, float, float]] = {
     "pool.has_gaps": (bool, 0, 1),
     "pool.weight": (float, 0, _WEIGHT),
     "pool.discarded": (float, 0, _WEIGHT),
+    "pool.followers": (float, 0, _WEIGHT),
     "pool.pruned": (int, 0, _COUNT),
     "pool.radius": (float, 0, _WEIGHT),
     "pool.in_blocks": (bool, 0, 1),
@@ -101,6 +105,7 @@ ARRAYS: dict[str, Array] = {
         last_age=_WEIGHTS,
         cluster=("<i8", -1, _COUNT),
         cluster_first_seen=_VALUE,
+        joined_row=_COUNTS,
         reach=_SIZE,
         limit=_SIZE,
         partner=("<i2", -1, 4095),
@@ -146,6 +151,7 @@ ARRAYS: dict[str, Array] = {
     ),
     "features.sample": Array("<f8", ("sampled", "columns"), -_PLACE, _PLACE),  # or NaN
     **_each("expired", ("expired",), id=_COUNTS, first_seen=_VALUE, radius=("<f8", 0, _PLACE)),
+    **_each("disputes", ("disputes",), id=_COUNTS, since=_COUNTS),
     "expired.center": Array("<f8", ("expired", "dimensions"), -_PLACE, _PLACE),
 }
 

@@ -8,6 +8,7 @@ from shoal.clustering.arrays import Integers
 from shoal.clustering.describe import Extent, extent, squares_about_center
 from shoal.clustering.model import Expired, Model
 from shoal.clustering.online.intake import coordinates
+from shoal.clustering.online.pool import Pool
 from shoal.clustering.tracking.events import EventLog
 from shoal.clustering.tracking.lineage import EXPIRED, KEPT, Lineage
 
@@ -52,6 +53,13 @@ def expire(model: Model, expired: list[Expired], slots: Integers, events: EventL
     del expired[:-REMEMBERED]
 
 
+def _forget_first_seen(pool: Pool, slots: Integers, departed: float) -> None:
+    """If a cluster's first record has split off, it began with the first that it has left."""
+    own = slots[pool.micro["cluster"][slots] >= 0]
+    if len(own) and departed <= pool.micro["cluster_first_seen"][own].min():
+        pool.micro["cluster_first_seen"][slots] = pool.micro["first_seen"][slots].min()
+
+
 def apply_changes(
     model: Model,
     expired: list[Expired],
@@ -75,9 +83,11 @@ def apply_changes(
             ids[new], first_seen = earlier.id, earlier.first_seen
         else:
             ids[new], model.next_id = model.next_id, model.next_id + 1
-            first_seen = pool.micro["first_seen"][slots].min() if parent < 0 else model.clock.time
+            first_seen = pool.micro["first_seen"][slots].min()
         pool.micro["cluster"][slots], pool.micro["cluster_first_seen"][slots] = ids[new], first_seen
+        pool.micro["joined_row"][slots] = model.clock.vectors
         if earlier or parent < 0:
             events.add("returned" if earlier else "born", pool, slots)
         else:
             events.add("split", pool, slots, int(ids[parent]))
+            _forget_first_seen(pool, np.flatnonzero(groups == parent), first_seen)

@@ -1,6 +1,9 @@
 """Which new group continues which cluster, judged by the weight that they have in common.
 
-A cluster's heir is the new group that holds most of it. Of several clusters with one heir, the
+A cluster's heir is the new group that holds most of it, where its longest members count most. So an
+id stays with its subject when what has since joined that leaves again, however heavy.
+
+Of several clusters with one heir, the
 one that brings most weight keeps its id and the others have merged into it. A group that is
 nobody's heir has split off if most of it was in a cluster before, and is new otherwise.
 """
@@ -15,6 +18,7 @@ from shoal.clustering.online.pool import MicroClusters, Pool
 from shoal.clustering.results import NOISE
 from shoal.clustering.tracking.pruning import DROPPED
 
+TENURE = 3.0  # horizons, after which a member counts no more than any other
 KEPT, EXPIRED = -2, -1  # in place of an heir
 
 
@@ -65,8 +69,13 @@ def _none(count: int) -> Integers:
 
 
 @allocating_kernel
-def trace(micro: MicroClusters, previous: Integers, groups: Integers) -> Lineage:
-    """From each slot's previous and new group. The new ones are renumbered from 0."""
+def trace(
+    micro: MicroClusters, previous: Integers, groups: Integers, vectors: int, longest: float
+) -> Lineage:
+    """From each slot's previous and new group. The new ones are renumbered from 0.
+
+    A member counts by how many of the `vectors` it has been one for, up to the `longest`.
+    """
     new_count, old_count = _renumber(groups), 0
     first, following = _none(len(groups)), _none(len(groups))  # the slots of each previous group
     balance = np.zeros(new_count)  # the weight that was in a cluster, less the weight that was not
@@ -80,6 +89,7 @@ def trace(micro: MicroClusters, previous: Integers, groups: Integers) -> Lineage
     # A new group's claimant brings it most among those whose heir it is, and its donor among all.
     heirs, claimants, donors = _none(old_count), _none(new_count), _none(new_count)
     shared, claims, gifts = np.zeros(new_count + 1), np.zeros(new_count), np.zeros(new_count)
+    standing = np.zeros(new_count + 1)
     ids, parents, fates = _none(new_count), _none(new_count), _none(old_count)
     for old in range(old_count):
         whole, most, slot = 0.0, 0.0, first[old]
@@ -88,16 +98,18 @@ def trace(micro: MicroClusters, previous: Integers, groups: Integers) -> Lineage
             whole += micro[slot].weight
             if new >= 0:
                 shared[new] += micro[slot].weight
-                if shared[new] > most:
-                    most, heirs[old] = shared[new], new
+                tenure = min(max(vectors - micro[slot].joined_row, 1), longest)
+                standing[new] += micro[slot].weight * tenure
+                if standing[new] > most:
+                    most, heirs[old] = standing[new], new
                 if shared[new] > gifts[new]:
                     gifts[new], donors[new] = shared[new], old
             slot = following[slot]
-        slot = first[old]
+        slot, new = first[old], heirs[old]
+        most = shared[max(new, 0)]
         while slot >= 0:
-            shared[max(groups[slot], 0)] = 0.0
+            shared[max(groups[slot], 0)] = standing[max(groups[slot], 0)] = 0.0
             slot = following[slot]
-        new = heirs[old]
         fates[old] = new if 3 * most >= whole else EXPIRED
         if new >= 0 and most > claims[new]:
             claims[new], claimants[new] = most, old
@@ -113,7 +125,7 @@ def trace(micro: MicroClusters, previous: Integers, groups: Integers) -> Lineage
 
 
 @allocating_kernel
-def adopt(pool: Pool, groups: Integers, ids: Integers) -> None:
+def adopt(pool: Pool, groups: Integers, ids: Integers, vectors: int) -> None:
     """Put each slot in its group's cluster, and free those that are dropped."""
     first_seen = np.zeros(len(ids))
     for slot in range(len(groups)):
@@ -121,6 +133,8 @@ def adopt(pool: Pool, groups: Integers, ids: Integers) -> None:
             first_seen[groups[slot]] = pool.micro[slot].cluster_first_seen
     for slot in range(len(groups)):
         micro, group = pool.micro[slot], groups[slot]
+        if group >= 0 and micro.cluster != ids[group]:
+            micro.joined_row = vectors
         micro.cluster = NOISE
         if group == DROPPED:
             micro.weight, pool.used, pool.pruned = 0.0, pool.used - 1, pool.pruned + 1

@@ -21,7 +21,7 @@ from shoal.clustering.online.simd.lanes import (
     transpose,
 )
 
-NEIGHBOURS = 12
+NEIGHBOURS = 20
 SMALLEST_GAP = 1e-30
 _NONE = 1e37
 
