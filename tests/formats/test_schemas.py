@@ -19,7 +19,9 @@ def validator(name):
 
 def test_the_published_schemas_are_current():
     published = {path.name: path.read_bytes() for path in SCHEMAS.glob("*.json")}
-    assert published == schema_files(), "run: python -m shoal.formats.schemas schemas"
+    # Older releases of msgspec keep the indentation of a docstring.
+    current = {name: text.replace(rb"\n    ", rb"\n") for name, text in schema_files().items()}
+    assert published == current, "run: python -m shoal.formats.schemas schemas"
 
 
 @pytest.mark.parametrize("algorithm", ["adaptive", "leader", "agglomerative"])
