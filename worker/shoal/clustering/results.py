@@ -25,6 +25,22 @@ class Example(Struct, frozen=True):
     partition: int | UnsetType = UNSET
 
 
+class Reason(Struct, frozen=True):
+    """A field in which an outlier is far from what is normal. A category's values are texts."""
+
+    field: str
+    value: float | str | None
+    expected: float | str | None
+
+
+class Outlier(Example, frozen=True, kw_only=True):
+    """A strange record. It has `reasons` if the fields have names."""
+
+    timestamp: float
+    score: float
+    reasons: list[Reason] = []
+
+
 class Cluster(Struct, frozen=True):
     """`center` and `radius` (root mean square distance from it) are in the input's units.
 
@@ -44,13 +60,17 @@ class Cluster(Struct, frozen=True):
 
 
 class Picture(Struct, frozen=True):
-    """The clusters of one model, heaviest first. `scales` holds each feature's range, if used."""
+    """The clusters of one model, heaviest first, and its recent outliers, strangest first.
+
+    `scales` holds each feature's range, if used.
+    """
 
     vectors: int
     dimensions: int | None
     noise_share: float
     clusters: list[Cluster]
     scales: list[float] | None = None
+    outliers: list[Outlier] = []
 
 
 class Change(Struct, frozen=True):
@@ -58,6 +78,7 @@ class Change(Struct, frozen=True):
 
     `other` is the cluster that it split from or merged into, which lives on.
     `row` is the number of the last vector learned before the change.
+    A cluster that is born or splits off is `novel` if its vectors have only lately begun to come.
     """
 
     kind: EventKind
@@ -65,6 +86,7 @@ class Change(Struct, frozen=True):
     other: int | None
     row: int
     time: float
+    novel: bool = False
 
 
 class Learned(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import msgspec
 
-from shoal.clustering.results import Cluster, EventKind, Example
+from shoal.clustering.results import Cluster, EventKind, Example, Outlier, Reason
 
 VERSION = 1
 
@@ -36,6 +36,7 @@ class Snapshot(Message, frozen=True, kw_only=True):
     noise_share: float
     truncated: bool = False
     clusters: list[Cluster]
+    outliers: list[Outlier] = []
 
 
 class Event(Message, frozen=True, kw_only=True):
@@ -43,6 +44,7 @@ class Event(Message, frozen=True, kw_only=True):
 
     `other` is the cluster that it split from or merged into, which lives on. `partition` and
     `offset` name the record that brought the change about; both are null in the merged view.
+    A cluster that is born or splits off is `novel` if its vectors have only lately begun to come.
     """
 
     version: int = VERSION
@@ -58,6 +60,7 @@ class Event(Message, frozen=True, kw_only=True):
     weight: float
     share: float
     examples: list[Example]
+    novel: bool = False
 
     @classmethod
     def about(
@@ -70,6 +73,7 @@ class Event(Message, frozen=True, kw_only=True):
         timestamp: float | None,
         partition: int | None = None,
         offset: int | None = None,
+        novel: bool = False,
     ) -> Self:
         return cls(
             type=kind,
@@ -84,11 +88,15 @@ class Event(Message, frozen=True, kw_only=True):
             weight=cluster.weight,
             share=cluster.share,
             examples=cluster.examples,
+            novel=novel,
         )
 
 
 class Assignment(Message, frozen=True, kw_only=True):
-    """Where a vector stood just before it was learned. `index` is its row in a packed record."""
+    """Where a vector stood just before it was learned. `index` is its row in a packed record.
+
+    Only an outlier with named fields has `reasons`.
+    """
 
     partition: int
     offset: int
@@ -97,6 +105,7 @@ class Assignment(Message, frozen=True, kw_only=True):
     distance: float
     outlier_score: float
     fields: dict[str, Any] = {}
+    reasons: list[Reason] = []
 
 
 class Member(msgspec.Struct, frozen=True):
