@@ -29,13 +29,21 @@ def replay(
     snapshots: Annotated[Path | None, _output("Write snapshots on the way, as JSON Lines.")] = None,
     every: Annotated[int, typer.Option(min=1, metavar="N", help="Rows between snapshots.")] = 1000,
     report: Annotated[Path | None, _output("Write the clusters as one HTML page.")] = None,
+    truth: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="Leave this column out, and say how well the result agrees with it.",
+        ),
+    ] = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
     header: Header = None,
 ) -> None:
     """Cluster a file without Kafka: a table on stderr, and the last snapshot on stdout."""
+    from shoal.cli.truth import TruthReport
     from shoal.formats.assignment_files import AssignmentWriter
-    from shoal.formats.files import FileOptions, VectorFile, open_rows
+    from shoal.formats.files import Block, FileOptions, VectorFile, open_rows
     from shoal.formats.messages import Event, Snapshot
     from shoal.pipeline.replay import Replay, settings_for_file
     from shoal.view.report import write_report
@@ -44,13 +52,18 @@ def replay(
 
     title = file.name.encode(errors="replace").decode() if str(file) != "-" else "stdin"
     settings = settings_from(config, overrides)
-    settings = settings_for_file(settings, title, as_stream, label=assignments is not None)
+    needs_labels = assignments is not None or truth is not None
+    settings = settings_for_file(settings, title, as_stream, label=needs_labels)
+    truth_report = None if truth is None else TruthReport(truth)
     _check_outputs([file, config], assignments=assignments, snapshots=snapshots, report=report)
     with ExitStack() as stack:
         rows = stack.enter_context(open_rows(file, FileOptions(encoding, decimal, header)))
-        vectors = VectorFile(rows, settings.input)
+        vectors = VectorFile(rows, settings.input, truth)
         if complaint := vectors.inference.complaint:
             raise InputError(complaint)
+        # If the truth is an item of the vector's array, the model must ignore it too.
+        clustering = settings.clustering.model_copy(update={"features": vectors.settings.features})
+        settings = settings.model_copy(update={"clustering": clustering})
         reading, store = Reading(vectors), SnapshotStore()
         run = Replay(settings, vectors.shape, every if snapshots or report else None)
         snapshot_file = snapshots and stack.enter_context(snapshots.open("wb"))
@@ -65,19 +78,26 @@ def replay(
                 if snapshot_file and isinstance(message, Snapshot):
                     snapshot_file.write(message.to_json() + b"\n")
 
+        def assigned(block: Block, messages: list[bytes]) -> None:
+            if labels:
+                labels.write(messages)
+            if truth_report and messages:
+                truth_report.add(block, messages)
+
         for block, batch in reading.batches("learning"):
+            messages: list[bytes] = []
             for result in run.learn(batch, block, len(block)):
                 if isinstance(result, Snapshot):
                     publish(result)
                     continue
                 publish(*result.events)
-                if labels:
-                    labels.write([message for _, message in result.assignments])
+                messages += [message for _, message in result.assignments]
+            assigned(block, messages)
         if not as_stream:
             publish(*run.settle())
-            if labels:
+            if needs_labels:
                 for block, batch in reading.batches("labelling", report=False):
-                    labels.write(run.label(batch, block))
+                    assigned(block, run.label(batch, block))
         publish(last := run.snapshot())
 
     if report:
@@ -89,6 +109,8 @@ def replay(
     if advice := run.advice():
         reading.say(advice)
     reading.sum_up()
+    if truth_report:
+        reading.say(*truth_report.lines())
     sys.stdout.buffer.write(last.to_json() + b"\n")
 
 

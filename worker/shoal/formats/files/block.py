@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from shoal.config import InputSettings
 from shoal.formats.batch import Batch
 from shoal.formats.decoders import Decoder
+from shoal.formats.paths import lookup
 from shoal.formats.records import BadRecordError, StoredRecord
 from shoal.formats.shape import Shape
 
@@ -58,6 +59,11 @@ class Block(ABC):
         self, positions: Sequence[int], settings: InputSettings, shape: Shape | None = None
     ) -> list[Any]:
         """These rows as documents, with a `BadRecordError` for each that is not one."""
+
+    def values_at(self, path: str) -> list[Any]:
+        """Each row's value at a path, or None."""
+        documents = self.documents(range(len(self)), InputSettings())
+        return [lookup(document, path) for document in documents]
 
     def decode(self, shape: Shape, settings: InputSettings) -> Batch:
         """This is right for any block. Subclasses have faster ways."""

@@ -30,6 +30,11 @@ class ArrayBlock(Block):
     ) -> list[Any]:
         return list(self._vectors[list(positions)].tolist())
 
+    def values_at(self, path: str) -> list[Any]:
+        if path.isdecimal() and int(path[:18]) < self._vectors.shape[1]:
+            return list(self._vectors[:, int(path[:18])].tolist())
+        return [None] * len(self)
+
     def decode(self, shape: Shape, settings: InputSettings) -> Batch:
         if shape != Shape(self._vectors.shape[1]) or settings.extras:
             return super().decode(shape, settings)

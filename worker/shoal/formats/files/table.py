@@ -83,6 +83,9 @@ class TableBlock(Block):
             for position, row in zip(positions, rows, strict=True)
         ]
 
+    def values_at(self, path: str) -> list[Any]:
+        return self._values_at(path, "other")
+
     def decode(self, shape: Shape, settings: InputSettings) -> Batch:
         vectors = self._vectors(shape, settings)
         if vectors is None:

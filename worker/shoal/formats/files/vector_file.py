@@ -9,6 +9,7 @@ from shoal.config import InputSettings
 from shoal.errors import InputError
 from shoal.formats.batch import Batch
 from shoal.formats.files.block import Block, Rows
+from shoal.formats.files.truth import ignoring, index_in_array, true_labels
 from shoal.formats.inference import Inference
 from shoal.formats.paths import leaves, lookup, lookup_each
 from shoal.formats.records import BadRecordError
@@ -21,15 +22,19 @@ _SPREADSHEET_2000, _SPREADSHEET_2050 = 36_526, 54_789  # These count days from 1
 
 
 class VectorFile:
-    """Raises `InputError` if the first rows give no vector."""
+    """Raises `InputError` if the first rows give no vector.
 
-    def __init__(self, rows: Rows, settings: InputSettings) -> None:
+    The column at the path `truth` stays out of the vector. If it is an item of the array that is
+    the vector, `settings.features` comes to ignore that item.
+    """
+
+    def __init__(self, rows: Rows, settings: InputSettings, truth: str | None = None) -> None:
         self.note = rows.note
         self._rows = rows
         # Whatever the format on the topic, a file's rows are documents.
         self.settings = settings.model_copy(update={"format": "json"})
         try:
-            self.inference = self._infer()
+            self.inference = self._infer(self.settings) if truth is None else self._without(truth)
         except InputError as error:
             raise InputError(f"{error} [{self.note}]" if self.note else str(error)) from None
         self.shape = self.inference.shape
@@ -45,9 +50,31 @@ class VectorFile:
         first = islice(self._documents(self.settings), SAMPLE_RECORDS)
         return any(lookup(document, path) is not None for _, _, document in first)
 
-    def _infer(self) -> Inference:
-        sampler, problem = Sampler(self.settings), ""
-        for block, position, document in self._documents(self.settings):
+    def _without(self, truth: str) -> Inference:
+        settings = ignoring(truth, self.settings)
+        self._check_truth(truth)
+        inference = self._infer(settings)
+        left_out = inference.left_out | {truth: "the truth"}
+        if (index := index_in_array(truth, inference.shape)) is not None:
+            if inference.shape.dimensions == 1:
+                raise InputError(f"--truth: {truth!r} is the only column, so no vector is left")
+            self.settings = ignoring(str(index), self.settings)
+        absent = tuple(name for name in inference.absent if name != truth)
+        return inference._replace(left_out=left_out, absent=absent)
+
+    def _check_truth(self, path: str) -> None:
+        """Labels may begin late in a file, so the search goes on until it finds one."""
+        if any(any(true_labels(block, path)) for block, _ in self._rows.blocks() if len(block)):
+            return
+        first = [row for _, _, row in islice(self._documents(self.settings), SAMPLE_RECORDS)]
+        names = list(dict.fromkeys(name for row in first for name, _ in leaves(row) if name))
+        has = f"the first rows have {listed(names)}" if names else "columns are numbered from 0"
+        if first:
+            raise InputError(f"--truth: no row has a value at {path!r}; {has}")
+
+    def _infer(self, settings: InputSettings) -> Inference:
+        sampler, problem = Sampler(settings), ""
+        for block, position, document in self._documents(settings):
             try:
                 sampler.add(document, block.size(position))
             except BadRecordError as error:
