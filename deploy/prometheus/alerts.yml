@@ -83,6 +83,13 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of the vectors of {{ $labels.job }} are outliers."
 
+      - alert: ShoalNovelCluster
+        # Several partitions often see the same new thing, so a job gets one alert.
+        expr: sum by (namespace, job) (increase(shoal_novel_events_total[15m])) > 0
+        labels: {severity: info}
+        annotations:
+          summary: "A new kind of record has formed a cluster in {{ $labels.job }}."
+
       - alert: ShoalInputChanged
         expr: shoal_model_problem{problem=~"missing_feature|wrong_shape"} == 1
         for: 5m

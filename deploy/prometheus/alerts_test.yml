@@ -149,6 +149,22 @@ tests:
           - exp_labels: {job: changed, severity: info}
             exp_annotations: {summary: 25% of the vectors of changed are outliers.}
 
+  - name: novel clusters give one alert that ends; other births and a restart give none
+    interval: 1m
+    input_series:
+      - {series: 'shoal_novel_events_total{job="new", partition="0"}', values: 0x9 1x30}
+      - {series: 'shoal_novel_events_total{job="new", partition="1"}', values: 0x10 1x29}
+      - {series: 'shoal_novel_events_total{job="usual", partition="0"}', values: 3x9 0x30}
+      - {series: 'shoal_events_total{job="usual", partition="0", type="born"}', values: 0+1x40}
+    alert_rule_test:
+      - {alertname: ShoalNovelCluster, eval_time: 9m}
+      - alertname: ShoalNovelCluster
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {job: new, severity: info}
+            exp_annotations: {summary: A new kind of record has formed a cluster in new.}
+      - {alertname: ShoalNovelCluster, eval_time: 30m}
+
   - name: the merged view leaves partitions out; a silent one is not reported
     interval: 1m
     input_series:

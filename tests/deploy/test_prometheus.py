@@ -103,4 +103,6 @@ def test_every_query_of_the_dashboard_gives_numbers(live):
 def test_the_bad_records_meet_their_alerts_condition_and_the_worker_meets_none(live):
     met = {name for name, expression in ALERTS.items() if query(live[1], expression)}
     # A young model may still be unsure, which is why these two wait before they fire.
-    assert met - {"ShoalModelProblem", "ShoalOutliers"} == {"ShoalDeadLetters"}
+    unsure = {"ShoalModelProblem", "ShoalOutliers"}
+    # The demo's stream brings new kinds of order on purpose.
+    assert met - unsure - {"ShoalNovelCluster"} == {"ShoalDeadLetters"}

@@ -110,6 +110,11 @@ class Metrics:
             PARTITION,
             "type",
         )
+        self.novel_events = counter(
+            "novel_events_total",
+            "Births and splits of clusters whose vectors have only lately begun to come.",
+            PARTITION,
+        )
         self.problem = gauge(
             "model_problem",
             "1 while the model shows all_noise, one_cluster or pool_too_small, or its input "

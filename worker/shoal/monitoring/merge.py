@@ -29,6 +29,7 @@ class MergeMonitor(WorkerMonitor):
             log.info("Publishing the merged view to %s", self._settings.topic("snapshots"))
             for event in get_args(EventKind):
                 self.metrics.events.labels(_VIEW, event)
+            self.metrics.novel_events.labels(_VIEW)
         elif kind == "assigned":
             log.info("Standing by: another instance publishes the merged view")
             self.metrics.drop_partition(_VIEW)
@@ -62,6 +63,7 @@ class MergeMonitor(WorkerMonitor):
         metrics = self.metrics
         for event in events:
             metrics.events.labels(_VIEW, event.type).inc()
+            metrics.novel_events.labels(_VIEW).inc(int(event.novel))
         metrics.clusters.labels(_VIEW).set(len(view.clusters))
         metrics.noise.labels(_VIEW).set(view.noise_share)
         metrics.snapshot_time.labels(_VIEW).set(time.time())

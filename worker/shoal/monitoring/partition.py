@@ -30,6 +30,7 @@ class _Pending:
     tombstones: int = 0
     skipped: int = 0
     written: int = 0
+    novel_events: int = 0
     events: Counter[str] = field(default_factory=Counter)
     reasons: Counter[str] = field(default_factory=Counter)
     first_letter: DeadLetter | None = None
@@ -103,6 +104,7 @@ class PartitionMonitor:
             self._warn(_WRONG_SHAPE, outputs.misfit)
         if outputs.events:
             self._pending.events.update(event.type for event in outputs.events)
+            self._pending.novel_events += sum(event.novel for event in outputs.events)
         if outputs.dead_letters:
             self._pending.reasons.update(letter.reason for letter in outputs.dead_letters)
             self._pending.first_letter = self._pending.first_letter or outputs.dead_letters[0]
@@ -146,6 +148,7 @@ class PartitionMonitor:
             (metrics.tombstones, self._pending.tombstones),
             (metrics.skipped, self._pending.skipped),
             (metrics.checkpoint_written, self._pending.written),
+            (metrics.novel_events, self._pending.novel_events),
             (metrics.outliers, stats.outliers - before.outliers),
             (metrics.missing_readings, stats.missing_readings - before.missing_readings),
             (metrics.pruned, stats.pruned - before.pruned),
