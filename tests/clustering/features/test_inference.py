@@ -113,3 +113,8 @@ def test_a_centre_stays_within_the_readings():
             [c.center for c in Clusterer().partial_fit(rows[:count]).snapshot().clusters]
         )
         assert (centers >= rows.min(axis=0)).all()
+
+
+def test_even_values_that_reach_down_to_zero_are_no_heavy_tail():
+    rows = np.random.default_rng(0).random((100, 300, 10))
+    assert {kind for each in rows for kind in kinds_of(settled(each))} == {"number"}

@@ -21,20 +21,43 @@ from shoal.clustering.online.learning import DUE, FULL, NEWS, learn_rows
 from shoal.clustering.online.placing import Labels
 from shoal.clustering.online.pool import allow_gaps
 from shoal.clustering.online.workspace import workspace_for
-from shoal.clustering.results import NOISE, Change, FeatureUse, Learned, Picture, Stats
+from shoal.clustering.outliers.report import named_reasons, recent_outliers
+from shoal.clustering.outliers.state import REASONS, ROW
+from shoal.clustering.results import (
+    NOISE,
+    OUTLIER_THRESHOLD,
+    Change,
+    FeatureUse,
+    Learned,
+    Picture,
+    Reason,
+    Stats,
+)
 from shoal.clustering.settings import ClusteringSettings, checked_settings
 from shoal.clustering.storage.conversion import counted_texts
 from shoal.clustering.storage.new_settings import check_layout_change, ignore_columns
 from shoal.clustering.tracking.events import EventLog
 from shoal.errors import InputError
 
-_NO_FLOATS = np.empty(0)
-_NO_LABELS = Labels(np.empty(0, np.int64), _NO_FLOATS, _NO_FLOATS)
+_NO_FLOATS, _NO_ROWS = np.empty(0), np.empty((0, 3 * REASONS))
+_NO_LABELS = Labels(np.empty(0, np.int64), _NO_FLOATS, _NO_FLOATS, _NO_ROWS)
+Reasons = dict[int, list[Reason]]  # by row of the batch
+
 _SPARE_TEXTS = 1024  # category values that are held beyond those that the pool has room to count
 
 
-def _labels(count: int) -> Labels:
-    return Labels(np.empty(count, np.int64), np.zeros(count), np.zeros(count))
+def _labels(rows: Rows, explained: bool) -> Labels:
+    count = rows.count
+    reasons = np.empty((count, 3 * REASONS)) if explained and rows.layout.names else _NO_ROWS
+    return Labels(np.empty(count, np.int64), np.zeros(count), np.zeros(count), reasons)
+
+
+def _explain(
+    rows: Rows, labels: Labels, texts: dict[float, str], reasons: Reasons | None, start: int = 0
+) -> None:
+    if reasons is not None and len(labels.reasons):
+        for row in np.flatnonzero(labels.scores > OUTLIER_THRESHOLD).tolist():
+            reasons[start + row] = named_reasons(rows.layout, texts, labels.reasons[row])
 
 
 def _from_row(labels: Labels, start: int) -> Labels:
@@ -88,18 +111,26 @@ class Clusterer:
     def partial_fit(self, X: ArrayLike | Table, *, times: ArrayLike | None = None) -> Self:
         """Learn rows. `times` are Unix seconds or dates; a masked value is a missing reading."""
         with self._lock:
-            self._learn(self._checked(X), times, _NO_LABELS, None)
+            self._learn(self._checked(X), times, _NO_LABELS, None, None)
         return self
 
     def learn(
-        self, X: ArrayLike | Table, *, times: ArrayLike | None = None, label: bool = True
+        self,
+        X: ArrayLike | Table,
+        *,
+        times: ArrayLike | None = None,
+        label: bool = True,
+        reasons: Reasons | None = None,
     ) -> Learned:
-        """As `partial_fit`, and return where each row stood before, and what changed."""
+        """As `partial_fit`, and return where each row stood before, and what changed.
+
+        If the columns have names, a dictionary given as `reasons` gets those of each outlier.
+        """
         with self._lock:
             rows = self._checked(X)
-            labels = _labels(rows.count) if label else _NO_LABELS
-            learned = Learned(*labels, [])
-            self._learn(rows, times, labels, learned.changes)
+            labels = _labels(rows, reasons is not None) if label else _NO_LABELS
+            learned = Learned(*labels[:3], [])
+            self._learn(rows, times, labels, learned.changes, reasons)
         return learned
 
     def predict(self, X: ArrayLike | Table) -> NDArray[np.int64]:
@@ -107,16 +138,17 @@ class Clusterer:
         with self._lock:
             rows = self._checked(X)
             clusters = np.empty(rows.count, np.int64)
-            self._label(rows, Labels(clusters, _NO_FLOATS, _NO_FLOATS))
+            self._label(rows, _NO_LABELS._replace(clusters=clusters), {})
         return clusters
 
-    def assign(self, X: ArrayLike | Table) -> Learned:
+    def assign(self, X: ArrayLike | Table, *, reasons: Reasons | None = None) -> Learned:
         """Each row's cluster id, distance and outlier score. Nothing is learned."""
         with self._lock:
             rows = self._checked(X)
-            labels = _labels(rows.count)
-            self._label(rows, labels)
-        return Learned(*labels, [])
+            labels, texts = _labels(rows, reasons is not None), dict(self._state.category_texts)
+            self._label(rows, labels, texts)
+            _explain(rows, labels, texts, reasons)
+        return Learned(*labels[:3], [])
 
     def settle(self) -> list[Change]:
         """Run the next maintenance now, as at the end of a file."""
@@ -124,7 +156,7 @@ class Clusterer:
         with self._lock:
             if model := self._state.model:
                 for _ in range(2):  # The first holds back clusters that have only just begun.
-                    self._maintain(model, changes)
+                    self._maintain(model, changes, final=True)
         return changes
 
     def snapshot(self) -> Picture:
@@ -169,7 +201,7 @@ class Clusterer:
                 return np.empty(0, np.int64)
             micro = model.pool.micro
             rows = micro["examples"].compress(micro["weight"] > 0, axis=0).ravel()
-            return np.asarray(rows[rows >= 0])
+            return np.append(rows[rows >= 0], recent_outliers(model)[:, ROW].astype(np.int64))
 
     def to_bytes(self) -> bytes:
         with self._lock:
@@ -192,11 +224,11 @@ class Clusterer:
             check_layout_change(known, rows.layout)
         return rows
 
-    def _label(self, rows: Rows, labels: Labels) -> None:
+    def _label(self, rows: Rows, labels: Labels, texts: dict[float, str]) -> None:
         if not (model := self._state.model):
             labels.clusters.fill(NOISE)
             return
-        for start, piece in rows.pieces({}):
+        for start, piece in rows.pieces(texts):
             label_rows(model, workspace_for(model), piece, rows.gaps, *_from_row(labels, start))
 
     def _adopt(self, layout: Layout) -> Model:
@@ -209,7 +241,12 @@ class Clusterer:
         return state.model
 
     def _learn(
-        self, rows: Rows, times: ArrayLike | None, labels: Labels, changes: list[Change] | None
+        self,
+        rows: Rows,
+        times: ArrayLike | None,
+        labels: Labels,
+        changes: list[Change] | None,
+        reasons: Reasons | None,
     ) -> None:
         state, seconds = self._state, checked_times(times, rows.count)
         if not (rows.count or state.model):
@@ -238,19 +275,26 @@ class Clusterer:
                     make_room(model)
                 if why & DUE:
                     self._maintain(model, changes)
+            end = start + len(piece)
+            own = (
+                Labels._make(array[start:end] for array in labels)
+                if reasons is not None
+                else labels
+            )
+            _explain(rows, own, state.category_texts, reasons, start)
             if len(texts := state.category_texts) > _SPARE_TEXTS + model.pool.tallies.size:
                 counted = counted_texts(state)
                 texts.clear()
                 texts.update(counted)
 
-    def _maintain(self, model: Model, changes: list[Change] | None) -> None:
+    def _maintain(self, model: Model, changes: list[Change] | None, final: bool = False) -> None:
         state = self._state
-        maintain(model, workspace_for(model), state, EventLog(state, changes))
+        maintain(model, workspace_for(model), state, EventLog(state, changes), final)
 
 
 def warm_up() -> None:
     """Compile all compiled code now, or load it from the cache."""
-    rows = np.ma.masked_equal(np.eye(3, dtype=np.float32) + 1, 2)
+    rows = np.ma.masked_equal(np.tile(np.eye(3, dtype=np.float32), (5, 1)) + 1, 2)
     for algorithm in "adaptive", "leader":
         model = Clusterer(algorithm=algorithm).partial_fit(rows.data).partial_fit(rows)
         for use in model.settle, model.snapshot, model.stats:

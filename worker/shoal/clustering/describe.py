@@ -10,6 +10,7 @@ from shoal.clustering.features.state import COSINE, FLAT, LOG, Scale
 from shoal.clustering.model import Model, State
 from shoal.clustering.online.intake import coordinates
 from shoal.clustering.online.pool import EXAMPLES, TALLIED, Pool
+from shoal.clustering.outliers.report import strangest
 from shoal.clustering.results import Cluster, Example, Picture
 
 SHOWN_VALUES = 5  # of each category field
@@ -135,4 +136,7 @@ def picture(state: State, model: Model) -> Picture:
     ]
     clusters.sort(key=lambda cluster: (-cluster.weight, cluster.id))
     columns = model.features.columns
-    return Picture(model.clock.vectors, columns, noise_share(pool), clusters, _scales(model))
+    outliers = strangest(model, state.layout, state.category_texts) if state.layout else []
+    return Picture(
+        model.clock.vectors, columns, noise_share(pool), clusters, _scales(model), outliers
+    )

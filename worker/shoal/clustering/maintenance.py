@@ -11,9 +11,10 @@ from shoal.clustering.model import Model, State
 from shoal.clustering.online import refresh
 from shoal.clustering.online.gaps import renew_stand_ins
 from shoal.clustering.online.pool import allow_blocks
-from shoal.clustering.online.summarise import summarise
+from shoal.clustering.online.summarise import has_embeddings, summarise
 from shoal.clustering.online.workspace import Workspace
 from shoal.clustering.outliers.limits import set_limits
+from shoal.clustering.outliers.renewal import renew_norms
 from shoal.clustering.rules import ADAPTIVE, AGGLOMERATIVE, LEADER
 from shoal.clustering.tracking.confirmation import hold_back
 from shoal.clustering.tracking.events import EventLog
@@ -25,10 +26,13 @@ from shoal.clustering.tracking.schedule import schedule_next
 GROUPINGS = {ADAPTIVE: group_adaptively, LEADER: group_leaders, AGGLOMERATIVE: group_leaders}
 
 
-def maintain(model: Model, workspace: Workspace, state: State, events: EventLog) -> None:
+def maintain(
+    model: Model, workspace: Workspace, state: State, events: EventLog, final: bool
+) -> None:
     refresh.age_pool(model, workspace)
     refit_scale(model)
     refresh.follow_scale(model, workspace)
+    renew_norms(model, has_embeddings(model), final)
     regroup(model, workspace, state, events)
 
 
@@ -66,7 +70,14 @@ def regroup(model: Model, workspace: Workspace, state: State, events: EventLog) 
             apply_changes(model, state.expired, previous, groups, lineage, events)
         adopt(pool, groups, lineage.ids, clock.vectors)
         set_limits(
-            pool.micro, groups, summary.weights, extents, borders, rules.radius, clock.vectors
+            pool.micro,
+            groups,
+            summary.weights,
+            extents,
+            borders,
+            rules.radius,
+            model.norms.farthest,
+            clock.vectors,
         )
         refresh.renew_costs(model, workspace, summary.neighbours)
     schedule_next(model.schedule, clock, pool.capacity, pool.weight, changes == 0)

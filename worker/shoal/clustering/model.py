@@ -11,6 +11,7 @@ from shoal.clustering.features.layout import Layout
 from shoal.clustering.features.state import Features, grow_sample, new_features, sample_is_full
 from shoal.clustering.online.clock import Clock, new_clock
 from shoal.clustering.online.pool import Pool, allocate, new_pool, pool_is_full
+from shoal.clustering.outliers.state import NO_NORMS, Norms
 from shoal.clustering.rules import Rules, rules_for
 from shoal.clustering.settings import ClusteringSettings
 from shoal.clustering.tracking.schedule import Schedule
@@ -27,6 +28,7 @@ class Model:
     features: Features
     pool: Pool
     schedule: Schedule
+    norms: Norms
     next_id: int
     outliers: int = 0
     # These two are not stored. They tell whether a workspace's index is still of this model.
@@ -65,6 +67,7 @@ def new_model(settings: ClusteringSettings, layout: Layout, first_id: int) -> Mo
             settings.capacity_for(layout.dimensions), layout.dimensions, len(layout.categories)
         ),
         schedule=Schedule(),
+        norms=NO_NORMS,
         next_id=first_id,
         serial=next(_serials),
     )

@@ -30,7 +30,7 @@ def fit_snapshot(snapshot: AnySnapshot, room: int) -> tuple[bytes, bool]:
 
 
 def _smaller(snapshot: AnySnapshot, room: int) -> Iterator[AnySnapshot]:
-    """Ever smaller versions: without centres, then examples, feature names and clusters."""
+    """Ever smaller versions: without centres, then examples, outliers, feature names and clusters."""
     clusters = list(snapshot.clusters)
     excess = len(snapshot.to_json()) - room
     for field, nothing in (("center", None), ("examples", list[Example]())):
@@ -40,6 +40,8 @@ def _smaller(snapshot: AnySnapshot, room: int) -> Iterator[AnySnapshot]:
                 excess -= len(json.encode(clusters[at])) - len(json.encode(bare))
                 clusters[at] = bare
     yield replace(snapshot, clusters=clusters)
+    if isinstance(snapshot, Snapshot):
+        yield (snapshot := replace(snapshot, clusters=clusters, outliers=[]))
     for count in range(len(clusters), -1, -1):
         yield replace(snapshot, features=None, clusters=clusters[:count])
 
@@ -52,9 +54,9 @@ def fit_event(event: Event, room: int) -> bytes:
 
 
 def fit_assignment(key: bytes | None, text: bytes, room: int) -> tuple[bytes | None, bytes]:
-    """Drop the kept fields, and then the key. Both can be looked up by the offset."""
+    """Drop the kept fields and reasons, and then the key. Both can be looked up by the offset."""
     if len(key or b"") + len(text) > room:
-        text = replace(Assignment.from_json(text), fields={}).to_json()
+        text = replace(Assignment.from_json(text), fields={}, reasons=[]).to_json()
     return (key if len(key or b"") + len(text) <= room else None), text
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from shoal.clustering.results import Cluster, Example
+from shoal.clustering.results import Cluster, Example, Outlier
 
 # Bytes of JSON for one kept value. Messages must stay within what a broker accepts.
 MOST_KEPT_IN_EXAMPLE = 500
@@ -36,3 +36,11 @@ def key_text(key: bytes | None) -> str | None:
 def with_examples(cluster: Cluster, known: dict[int, Example]) -> Cluster:
     examples = [known[row.offset] for row in cluster.examples if row.offset in known]
     return msgspec.structs.replace(cluster, examples=examples)
+
+
+def with_records(outliers: list[Outlier], known: dict[int, Example]) -> list[Outlier]:
+    return [
+        msgspec.structs.replace(outlier, **msgspec.structs.asdict(known[outlier.offset]))
+        for outlier in outliers
+        if outlier.offset in known
+    ]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal import Clusterer
+from shoal.clustering.clusterer import Reasons
 from shoal.clustering.features.frames import Table
 from shoal.clustering.results import NOISE, Change, Cluster, EventKind, Example, Learned
 from shoal.config import Settings
@@ -20,6 +21,7 @@ from shoal.pipeline.examples import (
     key_text,
     shortened,
     with_examples,
+    with_records,
 )
 from shoal.pipeline.outputs import Outputs
 
@@ -45,9 +47,16 @@ def as_table(batch: Batch, shape: Shape | None) -> Table:
     return Table(batch.vectors, shape.fields or None if shape else None, batch.categories)
 
 
-def learn_batch(model: Clusterer, batch: Batch, shape: Shape | None, *, label: bool) -> Learned:
+def learn_batch(
+    model: Clusterer,
+    batch: Batch,
+    shape: Shape | None,
+    *,
+    label: bool,
+    reasons: Reasons | None = None,
+) -> Learned:
     """The one way that a batch reaches a model, so that replaying a journal repeats it exactly."""
-    return model.learn(as_table(batch, shape), times=batch.times, label=label)
+    return model.learn(as_table(batch, shape), times=batch.times, label=label, reasons=reasons)
 
 
 def feature_report(model: Clusterer, shape: Shape | None) -> list[str]:
@@ -82,7 +91,10 @@ class Learner:
         if not len(batch.sources):
             return []
         first_row, label = self.model.vectors, self._settings.output.assignments
-        learned = learn_batch(self.model, batch, shape, label=label)
+        reasons: Reasons = {}
+        learned = learn_batch(
+            self.model, batch, shape, label=label, reasons=reasons if label else None
+        )
         outputs.vectors += len(batch.sources)
 
         held = self.model.example_rows()
@@ -97,15 +109,16 @@ class Learner:
         if len(self.examples) > len(held) + _SPARE_EXAMPLES:
             self.forget_unused_examples()
         if label:
-            outputs.assignments += self.assignments(batch, records, learned)
+            outputs.assignments += self.assignments(batch, records, learned, reasons)
         return learned.changes
 
     def assignments(
-        self, batch: Batch, records: Records, learned: Learned
+        self, batch: Batch, records: Records, learned: Learned, reasons: Reasons
     ) -> list[tuple[bytes | None, bytes]]:
         encode, partition, keep = msgspec.json.encode, self._partition, self._settings.input.keep
         columns = batch.sources, learned.clusters, learned.distances, learned.scores
-        result, previous, index, fields = [], -1, 0, {}
+        result: list[tuple[bytes | None, bytes]] = []
+        previous, index, fields = -1, 0, {}
         for source, cluster, distance, score in zip(*(c.tolist() for c in columns), strict=True):
             index += 1
             if source != previous:
@@ -121,6 +134,7 @@ class Learner:
                 distance=distance,
                 outlier_score=score,
                 fields=fields,
+                reasons=reasons.get(len(result), []),
             )
             result.append((key, encode(assignment)))
         return result
@@ -146,6 +160,7 @@ class Learner:
             scales=summary.scales,
             noise_share=summary.noise_share,
             clusters=[with_examples(cluster, self.examples) for cluster in summary.clusters],
+            outliers=with_records(summary.outliers, self.examples),
         )
 
     def forget_unused_examples(self) -> None:
@@ -175,9 +190,11 @@ class Learner:
             self.time = float(batch.times[row])
 
     def _event_for(self, change: Change) -> Event:
-        return self.event(change.kind, change.cluster, change.other)
+        return self.event(change.kind, change.cluster, change.other, change.novel)
 
-    def event(self, kind: EventKind, cluster: Cluster, other: int | None = None) -> Event:
+    def event(
+        self, kind: EventKind, cluster: Cluster, other: int | None = None, novel: bool = False
+    ) -> Event:
         return Event.about(
             with_examples(cluster, self.examples),
             kind,
@@ -186,4 +203,5 @@ class Learner:
             timestamp=self.time,
             partition=self._partition,
             offset=self._last_offset,
+            novel=novel,
         )

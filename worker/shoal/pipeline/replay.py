@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
+from shoal.clustering.clusterer import Reasons
 from shoal.config import Settings
 from shoal.errors import SettingsError
 from shoal.formats.batch import Batch
@@ -60,8 +61,9 @@ class Replay:
         """Assignments by the model as it stands."""
         if not len(batch.sources):
             return []
-        labels = self._learner.model.assign(as_table(batch, self._shape))
-        return [message for _, message in self._learner.assignments(batch, rows, labels)]
+        reasons: Reasons = {}
+        labels = self._learner.model.assign(as_table(batch, self._shape), reasons=reasons)
+        return [message for _, message in self._learner.assignments(batch, rows, labels, reasons)]
 
     def snapshot(self) -> Snapshot:
         return self._learner.snapshot(self._shape, self._next_offset)

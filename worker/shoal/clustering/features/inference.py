@@ -21,6 +21,9 @@ FAR_SHARE = 10  # One distinct value in this many may be far, at each end.
 # together, themselves span this ratio. One cluster that reaches down to zero spans 4 to 5.
 TO_BECOME_LOG, TO_STAY_LOG = 10.0, 6.0
 LOW_PART = 8
+# Unless that eighth has this share of the values, it must span this many times more. Even values
+# that reach down to zero pass the plain test by chance, once in a hundred samples.
+CROWDED, SPARSE_PENALTY = 0.22, 4.0
 FEWEST_LOW = 12  # distinct values
 CODES = 2  # distinct values that may be codes for no reading, such as -1 among sizes
 ESTABLISHED = 32  # distinct values, among which a far one can be told
@@ -65,6 +68,7 @@ def _has_heavy_tail(values: Floats, positive: int, last: int, wanted: float) -> 
     while values[positive + low] < values[last] / LOW_PART:
         low += 1
     quartile, decile = values[positive + low // 4], values[positive + low * 9 // 10]
+    wanted *= 1.0 if low > CROWDED * (last - positive) else SPARSE_PENALTY
     return bool(low >= FEWEST_LOW and decile > wanted * quartile)
 
 

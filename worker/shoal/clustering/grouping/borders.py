@@ -79,7 +79,7 @@ def draw_borders(summary: Summary, density: Density, grouping: Grouping) -> None
 
     # This was fitted so that all but a few in 100,000 of a Gaussian's vectors lie within so many
     # spacings of its sparsest part, in any number of dimensions.
-    spacings, tightening = 0.85 + 4.5 / dimension, math.exp(-0.5 / dimension)
+    spacings, tightening = 0.85 + 5 / dimension, math.exp(-0.5 / dimension)
     for slot in range(count):
         group = groups[slot]
         if group >= 0:

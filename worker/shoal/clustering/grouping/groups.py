@@ -20,7 +20,7 @@ class Groups(NamedTuple):
     size: Integers
     weight: Floats
     counted: Floats  # the sum of the slots' counts
-    recent: Floats  # the weight of the slots that are new
+    aged: Floats  # the sum of the slots' weights times their ages
     owner: Integers  # the previous group that most of it was in, if there is one
     lead: Floats  # the owner's lead in a running majority vote
     previous_weight: Floats  # of each previous group
@@ -35,7 +35,7 @@ def singletons(summary: Summary) -> Groups:
         size=np.zeros(count, np.int64),
         weight=np.zeros(count),
         counted=np.zeros(count),
-        recent=np.zeros(count),
+        aged=np.zeros(count),
         owner=np.zeros(count, np.int64),
         lead=np.zeros(count),
         previous_weight=np.zeros(count + 1),
@@ -45,7 +45,7 @@ def singletons(summary: Summary) -> Groups:
         groups.following[slot], groups.size[slot] = -1, 1
         groups.weight[slot], groups.counted[slot] = summary.weights[slot], summary.counts[slot]
         groups.owner[slot], groups.lead[slot] = summary.previous[slot], summary.weights[slot]
-        groups.recent[slot] = summary.weights[slot] * summary.new[slot]
+        groups.aged[slot] = summary.weights[slot] * summary.ages[slot]
         groups.previous_weight[summary.previous[slot]] += summary.weights[slot]
     return groups
 
@@ -62,7 +62,7 @@ def join(groups: Groups, kept: int, gone: int) -> int:
     groups.size[kept] += groups.size[gone]
     groups.weight[kept] += groups.weight[gone]
     groups.counted[kept] += groups.counted[gone]
-    groups.recent[kept] += groups.recent[gone]
+    groups.aged[kept] += groups.aged[gone]
     agree = groups.owner[gone] == groups.owner[kept]
     groups.lead[kept] += groups.lead[gone] if agree else -groups.lead[gone]
     if groups.lead[kept] < 0:

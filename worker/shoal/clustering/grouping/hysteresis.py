@@ -2,7 +2,7 @@
 
 from shoal.clustering.compiler.jit import inlined
 from shoal.clustering.grouping.groups import Groups
-from shoal.clustering.grouping.summary import TO_STAY, Summary
+from shoal.clustering.grouping.summary import NEW_AGE, TO_STAY, Summary
 
 YOUNG = 0.15  # of the full shift; a young model has yet to find much of its structure
 
@@ -15,7 +15,7 @@ def _continues(groups: Groups, group: int) -> bool:
 
 @inlined
 def _is_recent(groups: Groups, group: int) -> bool:
-    return bool(2 * groups.recent[group] > groups.weight[group])
+    return bool(groups.aged[group] < NEW_AGE * groups.weight[group])
 
 
 @inlined

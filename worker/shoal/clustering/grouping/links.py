@@ -17,6 +17,7 @@ class Links(NamedTuple):
     starts: Integers
     targets: Integers
     flows: Floats
+    kept: Floats  # the weight that each slot keeps within itself
 
 
 @allocating_helper
@@ -32,16 +33,17 @@ def link(summary: Summary, regions: Integers) -> Links:
                 starts[other + 2] += 1
     for slot in range(count):
         starts[slot + 2] += starts[slot + 1]
-    targets, flows = np.empty(starts[-1], np.int64), np.empty(starts[-1])
+    targets, flows, kept = np.empty(starts[-1], np.int64), np.empty(starts[-1]), np.zeros(count)
     for slot in range(count):
         if regions[slot] < 0:
             continue
         edge = 1.001 * summary.gaps[slot, ranks - 1]
         weight, own_gap = inside(summary, slot)
-        whole = weight * max(1 - own_gap / edge, 0.0) ** 2
+        whole = own = weight * max(1 - own_gap / edge, 0.0) ** 2
         for rank in range(ranks):
             pull = (1 - summary.gaps[slot, rank] / edge) ** 2
             whole += summary.weights[summary.neighbours[slot, rank]] * pull
+        kept[slot] = summary.weights[slot] * own / max(whole, 1e-300)
         for rank in range(ranks):
             other = summary.neighbours[slot, rank]
             if other != slot and regions[other] >= 0:
@@ -50,7 +52,7 @@ def link(summary: Summary, regions: Integers) -> Links:
                     at = starts[end + 1]
                     targets[at], flows[at] = target, summary.weights[slot] * pull / whole
                     starts[end + 1] += 1
-    return Links(starts, targets, flows)
+    return Links(starts, targets, flows, kept)
 
 
 @allocating_helper
@@ -68,6 +70,7 @@ def smooth_borders(summary: Summary, links: Links, regions: Integers, labels: In
     for _ in range(2):
         for slot in range(count):
             best = labels[slot]
+            flows[best] = links.kept[slot]
             for at in range(links.starts[slot], links.starts[slot + 1]):
                 if regions[links.targets[at]] == regions[slot]:
                     group = labels[links.targets[at]]
@@ -76,4 +79,5 @@ def smooth_borders(summary: Summary, links: Links, regions: Integers, labels: In
                         best = group
             for at in range(links.starts[slot], links.starts[slot + 1]):
                 flows[labels[links.targets[at]]] = 0.0
+            flows[labels[slot]] = 0.0
             labels[slot] = best

@@ -7,6 +7,7 @@ import numpy as np
 from shoal.clustering.arrays import FloatRows, Floats, IntegerRows, Integers, SingleRows
 from shoal.clustering.compiler.structs import struct
 
+NEW_AGE = 0.5  # A group is new if its vectors have less than this share of the mean age.
 TO_STAY = 0.6  # A cluster that exists needs only this share of what it took to be born.
 
 
@@ -32,7 +33,7 @@ class Summary:
     counts: Floats  # how many vectors each stands for
     scatters: Floats
     inverse_effective_counts: Floats
-    new: Integers  # 1 if it was founded lately
+    ages: Floats  # of its vectors, where the pool's mean is 1
     previous: Integers  # its group in the last grouping, numbered from 0, or NOISE
     neighbours: IntegerRows  # its nearest slots in order, or itself where there are too few
     # For `adaptive`, the mean square distance between their vectors and its own. For `leaders`, the
@@ -57,7 +58,7 @@ def new_summary(points: SingleRows, capacity: int, neighbours: int) -> Summary:
         scatters=np.zeros(capacity),
         inverse_effective_counts=np.zeros(capacity),
         counts=np.zeros(capacity),
-        new=np.zeros(capacity, np.int64),
+        ages=np.ones(capacity),
         previous=np.zeros(capacity, np.int64),
         neighbours=np.zeros((capacity, neighbours), np.int64),
         gaps=np.zeros((capacity, neighbours)),

@@ -91,7 +91,7 @@ class Merger(Clusterer):
             expire(old, self._state.expired, np.flatnonzero(ids == id), events)
         return changes
 
-    def _maintain(self, model: Model, changes: list[Change] | None) -> None:
+    def _maintain(self, model: Model, changes: list[Change] | None, final: bool = False) -> None:
         """The scale was fitted when the parts were pooled."""
         workspace = workspace_for(model)
         age_pool(model, workspace)

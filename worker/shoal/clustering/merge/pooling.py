@@ -95,7 +95,7 @@ def restated(model: Model, number: int, part: Summary, members: dict[int, int]) 
     micro["distinct_weight"] *= part.factor
     micro["peak_weight"], micro["last_age"], micro["partner"] = 0, model.clock.age, -1
     pace = model.pool.weight / max(part.weight, 1.0)
-    for row in ("first_row", "last_row"):
+    for row in ("first_row", "mean_row", "last_row"):
         micro[row] = np.maximum(vectors - (part.vectors - micro[row]) * pace, 0)
     rows = micro["examples"]
     micro["examples"] = np.where(rows < 0, -1, rows * MOST_PARTS + number)

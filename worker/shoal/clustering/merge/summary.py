@@ -12,6 +12,7 @@ from shoal.clustering.online.pool import TALLIED
 from shoal.clustering.online.refresh import estimate_scatters, restate_scatters
 from shoal.clustering.settings import OWN_SQUARES_UP_TO
 from shoal.clustering.storage.conversion import from_stored, to_stored
+from shoal.clustering.storage.norms import stored_norms
 from shoal.clustering.storage.schema import ARRAYS, with_own_squares
 
 
@@ -73,7 +74,7 @@ class Summary(NamedTuple):
         arrays = {
             name: array[..., chosen[axis]] if (axis := ARRAYS[name].axes[-1]) in chosen else array
             for name, array in stored.arrays.items()
-        }
+        } | stored_norms(None, layout.dimensions)
         before, after = (each["pool.squares"].sum(axis=1) for each in (stored.arrays, arrays))
         arrays["micro.spread"] = arrays["micro.spread"] * (after / np.maximum(before, 1e-300))
         if old.dimensions > OWN_SQUARES_UP_TO:

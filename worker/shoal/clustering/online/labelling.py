@@ -5,7 +5,7 @@ from shoal.clustering.compiler.jit import helper, inlined, kernel
 from shoal.clustering.model import Model
 from shoal.clustering.online.gaps import complete
 from shoal.clustering.online.intake import fetch_ahead, read_vector, to_coordinates
-from shoal.clustering.online.placing import ALONE, UNPLACED, Labels, find, label, place
+from shoal.clustering.online.placing import ALONE, UNPLACED, Labels, find, judge, place
 from shoal.clustering.online.search.blocks import ANY, rank, rank_points
 from shoal.clustering.online.search.cores import (
     FEWEST_DIMENSIONS,
@@ -14,6 +14,7 @@ from shoal.clustering.online.search.cores import (
     find_cores,
 )
 from shoal.clustering.online.workspace import Workspace
+from shoal.clustering.outliers.scores import measure_remoteness
 
 _PENDING = -2  # In place of a cluster, this means that the row is yet to be labelled.
 TRIAL = 4 * LANES  # rows after which cores that settle few are given up
@@ -55,14 +56,22 @@ def _label_lanes(
         rank(index, workspace.block)
     for own in range(count):
         row, lane, missing = workspace.lane_rows[own], own if in_blocks else ALONE, 0
-        if gaps or lane == ALONE:
+        if gaps or lane == ALONE or len(labels.scores):
             fetch_ahead(rows, row)
             read_vector(features, rows, row, vector)
             if gaps:
                 missing = complete(features, model.pool, index, vector, workspace.read, 1.0)
                 lane = ALONE if missing else lane
         slot, square = find(model, workspace, lane, ANY)
-        label(labels, row, UNPLACED if missing < 0 else place(model, workspace, lane, slot, square))
+        placing = UNPLACED if missing < 0 else place(model, workspace, lane, slot, square)
+        labels.clusters[row] = placing.cluster
+        if len(labels.scores):
+            remoteness = 0.0
+            if missing >= 0:
+                remoteness = measure_remoteness(
+                    model.norms.active, vector, workspace.point, workspace.remoteness
+                )
+            judge(model, workspace, rows, row, placing, remoteness, labels)
 
 
 @kernel
@@ -74,6 +83,7 @@ def label_rows(
     clusters: Integers,
     distances: Floats,
     scores: Floats,
+    reasons: FloatRows,
 ) -> None:
     """Without room for distances and scores, most rows may take a short cut."""
     for row in range(len(rows)):
@@ -81,7 +91,7 @@ def label_rows(
     worthwhile = model.pool.dimensions >= FEWEST_DIMENSIONS and len(rows) >= FEWEST_ROWS
     if model.rules.summarises and worthwhile and not (gaps or len(distances)):
         _label_cores(model, workspace, rows, clusters)
-    labels, count = Labels(clusters, distances, scores), 0
+    labels, count = Labels(clusters, distances, scores, reasons), 0
     for row in range(len(rows)):
         workspace.lane_rows[count] = row
         count += int(clusters[row] == _PENDING)

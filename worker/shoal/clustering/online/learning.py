@@ -26,10 +26,9 @@ from shoal.clustering.online.placing import (
     ALONE,
     UNPLACED,
     Labels,
-    Placing,
     find,
     find_alone,
-    label,
+    judge,
     place,
 )
 from shoal.clustering.online.search.blocks import ANY, rank
@@ -38,12 +37,15 @@ from shoal.clustering.online.search.index import NARROW, distance_to
 from shoal.clustering.online.simd.lanes import load, same_bits, splat
 from shoal.clustering.online.updates import copy_row, tally
 from shoal.clustering.online.workspace import Workspace
-from shoal.clustering.outliers.scores import is_outlier
+from shoal.clustering.outliers.reasons import note_outlier
+from shoal.clustering.outliers.scores import measure_remoteness, note_distances
 from shoal.clustering.results import NOISE
 from shoal.clustering.tracking.schedule import count_surprise, is_due
 
 # Why the loop has stopped, as bits.
 NEWS, DUE, FULL = 1, 2, 4
+UNFAMILIAR_FOR = 1000  # vectors
+MOST_UNFAMILIAR = 8
 FOLLOWING = 2  # A vector whose nearest slot has had one of this many before it follows those.
 
 
@@ -85,8 +87,8 @@ def _tally_categories(model: Model, rows: FloatRows, row: int, slot: int) -> Non
 
 @inlined
 def _learn_row(
-    model: Model, workspace: Workspace, rows: FloatRows, row: int, gaps: bool
-) -> Placing:
+    model: Model, workspace: Workspace, rows: FloatRows, row: int, gaps: bool, labels: Labels
+) -> None:
     features, pool, clock, vector = model.features, model.pool, model.clock, workspace.vector
     own_lane = clock.vectors & (LANES - 1)
     lane = own_lane if workspace.block.staged else ALONE
@@ -100,7 +102,8 @@ def _learn_row(
             count_readings(features, pool, workspace.read, clock.vectors)
         if missing < 0:
             pool.discarded += clock.gain
-            return UNPLACED
+            judge(model, workspace, rows, row, UNPLACED, 0.0, labels)
+            return
         lane = ALONE if missing else lane
 
     if model.rules.has_radius:
@@ -108,9 +111,22 @@ def _learn_row(
     else:
         slot, square = find(model, workspace, lane, ANY)
     placing = place(model, workspace, lane, slot, square)
-    model.outliers += is_outlier(placing.host_square, placing.limit)
-    if placing.cluster == NOISE:
-        count_surprise(model.schedule, clock.vectors)
+    remoteness = measure_remoteness(
+        model.norms.active, vector, workspace.point, workspace.remoteness
+    )
+    note_distances(model.norms, clock.vectors, remoteness, square)
+    score = judge(model, workspace, rows, row, placing, remoteness, labels)
+    if score > 0:
+        model.outliers += 1
+        note_outlier(model, workspace.reasons, score)
+    # Embeddings of a new topic are seldom far enough to be noise, but they keep meeting each other.
+    unfamiliar = 0
+    if slot >= 0 and model.norms.unusual < math.inf:
+        nearest = pool.micro[slot]
+        if nearest.unfamiliar and clock.vectors - nearest.first_row < UNFAMILIAR_FOR:
+            nearest.unfamiliar = unfamiliar = min(nearest.unfamiliar + 1, MOST_UNFAMILIAR)
+    if placing.cluster == NOISE or unfamiliar:
+        count_surprise(model.schedule, clock.vectors, max(unfamiliar - 1, 1))
     if square >= 0.5 * FARTHEST**2 and unflatten(features, vector):
         workspace.block.staged, features.next_sampled = False, 0
         slot, square = find_alone(model, workspace, ANY)
@@ -121,6 +137,8 @@ def _learn_row(
         follows = clock.vectors - pool.micro[slot].last_row <= FOLLOWING
         pool.followers += clock.gain * (follows & (not repeat))
     home = admit(model, workspace, slot, square, placing.member, repeat)
+    if pool.micro[home].first_row == clock.vectors:
+        pool.micro[home].unfamiliar = max(unfamiliar, int(square > model.norms.unusual**2))
     if not repeat or pool.micro[home].distinct_weight == 0:
         pool.micro[home].distinct_weight += clock.gain
         if model.rules.summarises:
@@ -129,7 +147,6 @@ def _learn_row(
             take_sample(features, rows, row, clock.vectors, pool.weight)
     if len(features.categories):
         _tally_categories(model, rows, row, home)
-    return placing
 
 
 @inlined
@@ -177,9 +194,7 @@ def _learn_rows(
         time = times[row] if len(times) else np.float64(clock.vectors)
         tick(clock, rules, time, growth, pool.weight)
         workspace.departed.used = 0
-        placing = _learn_row(model, workspace, rows, row, gaps)
-        if len(labels.clusters):
-            label(labels, row, placing)
+        _learn_row(model, workspace, rows, row, gaps, labels)
         clock.vectors += 1
         if lane == LANES - 1:
             _end_block(model, workspace)
@@ -201,9 +216,10 @@ def learn_rows(
     clusters: Integers,
     distances: Floats,
     scores: Floats,
+    reasons: FloatRows,
 ) -> tuple[int, int]:
     """Learn rows from `start`. Return where it stopped, and why. Only `report` stops for news."""
-    labels = Labels(clusters, distances, scores)  # From Python, a named tuple is slow to pass.
+    labels = Labels(clusters, distances, scores, reasons)  # From Python, that is slow to pass.
     pool, index = model.pool, workspace.index
     # The branches are alike, but in the first the compiler knows the width and drops the loops.
     if pool.width == LANES and index.width == LANES and model.features.scale.width == LANES:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shoal.clustering.arrays import Floats, Integers
+from shoal.clustering.arrays import FloatRows, Floats, Integers
 from shoal.clustering.compiler.jit import inlined
 from shoal.clustering.model import Model
 from shoal.clustering.online.intake import to_coordinates
@@ -13,7 +13,9 @@ from shoal.clustering.online.search.blocks import ANY, MEMBERS, ranked
 from shoal.clustering.online.search.index import distance_to
 from shoal.clustering.online.search.single import nearest
 from shoal.clustering.online.workspace import Workspace
-from shoal.clustering.outliers.scores import outlier_score
+from shoal.clustering.outliers.reasons import find_reasons
+from shoal.clustering.outliers.scores import is_outlier, outlier_score
+from shoal.clustering.outliers.state import REASONS
 from shoal.clustering.results import NOISE
 
 ALONE = -1  # In place of a lane, this means that the vector is searched for on its own.
@@ -25,16 +27,18 @@ class Labels(NamedTuple):
     clusters: Integers
     distances: Floats
     scores: Floats
+    reasons: FloatRows  # Only the rows of outliers are written.
 
 
 class Placing(NamedTuple):
     member: bool  # whether the vector is in the cluster of its nearest micro-cluster
     cluster: int
-    host_square: float  # the squared distance to the nearest micro-cluster that is in a cluster
-    limit: float  # of that one
+    host: int  # the nearest slot that is in a cluster, or -1
+    host_square: float  # the squared distance to it
+    limit: float
 
 
-UNPLACED = Placing(False, NOISE, 0.0, math.inf)
+UNPLACED = Placing(False, NOISE, -1, 0.0, math.inf)
 
 
 @inlined
@@ -70,13 +74,32 @@ def place(model: Model, workspace: Workspace, lane: int, slot: int, square: floa
     # The micro-clusters of a summary tile the space, so near one that is noise, all is noise.
     reached = host_square <= micro.reach**2 and (inside or not model.rules.summarises)
     cluster = micro.cluster if reached else NOISE
-    return Placing(reached and inside, cluster, host_square, micro.limit)
+    return Placing(reached and inside, cluster, host, host_square, micro.limit)
 
 
 @inlined
-def label(labels: Labels, row: int, placing: Placing) -> None:
-    at = np.uint64(row)
-    labels.clusters[at] = placing.cluster
-    if len(labels.distances):
-        distance = math.sqrt(placing.host_square)
-        labels.distances[at], labels.scores[at] = distance, outlier_score(distance, placing.limit)
+def judge(
+    model: Model,
+    workspace: Workspace,
+    rows: FloatRows,
+    row: int,
+    placing: Placing,
+    remoteness: float,
+    labels: Labels,
+) -> float:
+    """Label the row as far as that is asked for. Return its score if it is an outlier, or else 0."""
+    reference, vectors, at = model.norms.active, model.clock.vectors, np.uint64(row)
+    square, limit, score = placing.host_square, placing.limit, 0.0
+    outlier = is_outlier(reference, vectors, remoteness, square, limit)
+    if outlier or len(labels.scores):
+        score = outlier_score(reference, vectors, remoteness, square, limit)
+    if len(labels.clusters):
+        labels.clusters[at] = placing.cluster
+    if len(labels.scores):
+        labels.distances[at], labels.scores[at] = math.sqrt(square), score
+    if not outlier:
+        return 0.0
+    find_reasons(model, workspace, rows, row, placing.host, square > limit**2)
+    for k in range(3 * REASONS if len(labels.reasons) else 0):
+        labels.reasons[at, k] = workspace.reasons[k]
+    return score

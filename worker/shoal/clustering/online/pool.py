@@ -22,7 +22,7 @@ from shoal.clustering.arrays import (
     record_type,
     zeros,
 )
-from shoal.clustering.compiler.jit import inlined
+from shoal.clustering.compiler.jit import inlined, kernel
 from shoal.clustering.compiler.structs import struct
 from shoal.clustering.settings import OWN_SQUARES_UP_TO
 
@@ -48,7 +48,9 @@ MICRO_CLUSTER = record_type(
     ("peak_weight", "f8"),  # which decays at half the rate
     ("first_seen", "f8"),
     ("first_row", "i8"),
+    ("mean_row", "f8"),  # of its vectors, by weight
     ("cluster_first_seen", "f8"),
+    ("unfamiliar", "i8"),  # how many vectors have met here, since one came far from all others
     ("joined_row", "i8"),  # when it became a member of its cluster
 )
 TALLY = record_type(("code", "f8"), ("weight", "f8"))
@@ -161,3 +163,13 @@ def recent_share(pool: Pool, slot: int, vectors: int) -> float:
     Under a long horizon, the old micro-clusters would otherwise outweigh any newcomer.
     """
     return float(RECENT / max(min(pool.weight, vectors - pool.micro[slot].first_row), RECENT))
+
+
+@kernel
+def mean_age(pool: Pool, vectors: int) -> float:
+    """How many vectors ago its vectors came, on average by weight."""
+    weight = aged = 1e-300
+    for slot in range(pool.top):
+        weight += pool.micro[slot].weight
+        aged += pool.micro[slot].weight * (vectors - pool.micro[slot].mean_row)
+    return max(aged / weight, 1.0)

@@ -11,7 +11,7 @@ from shoal.clustering.features.inference import compared
 from shoal.clustering.features.state import LOG
 from shoal.clustering.grouping.summary import Summary, new_summary
 from shoal.clustering.model import Model
-from shoal.clustering.online.pool import RECENT, recent_share
+from shoal.clustering.online.pool import RECENT, mean_age, recent_share
 from shoal.clustering.online.search.index import TILE
 from shoal.clustering.online.search.neighbours import NEIGHBOURS, find_neighbours
 from shoal.clustering.online.workspace import Workspace, per_thread
@@ -40,6 +40,11 @@ def summarise(model: Model, workspace: Workspace) -> Summary:
         summary.points, summary.spans = workspace.index.points, np.zeros(model.pool.width)
     _fill(model, workspace, summary, offsets, keys)
     return summary
+
+
+@kernel
+def has_embeddings(model: Model) -> bool:
+    return model.features.cosine and model.features.columns >= EMBEDDING_DIMENSIONS
 
 
 @helper
@@ -73,11 +78,12 @@ def _fill(
         weigh_evidence(pool, model.features.scale, summary.gaps, rules.by_range, summary.weights)
 
     summary.settled = clock.age > 1 or clock.vectors > RECENT
-    lately = clock.vectors - min(pool.weight, RECENT) / 2
+    usual_age = mean_age(pool, clock.vectors)
     summary.count, summary.weight, distinct = pool.top, 0.0, 1e-300
     for slot in range(pool.top):
         micro, weight = pool.micro[slot], summary.weights[slot]
-        summary.counts[slot], summary.new[slot] = weight, micro.first_row > lately
+        summary.counts[slot] = weight
+        summary.ages[slot] = (clock.vectors - micro.mean_row) / usual_age
         distinct += micro.distinct_weight if weight > 0 else 0.0
         if rules.summarises:
             summary.weights[slot] *= recent_share(pool, slot, clock.vectors)
@@ -92,7 +98,7 @@ def _fill(
         share = LEAST_OF_AVERAGE / rules.clusters if rules.clusters else LEAST_SHARE
         summary.support = max(summary.support, share * summary.weight)
     summary.discarded = pool.discarded * summary.weight / pool.weight
-    summary.embeddings = model.features.cosine and summary.dimensions >= EMBEDDING_DIMENSIONS
+    summary.embeddings = has_embeddings(model)
     # That is the share of the information that a series with this autocorrelation has.
     following = min(pool.followers / distinct, 1.0)
     summary.independence = max((1 - following) / (1 + following), LEAST_INDEPENDENCE)

@@ -99,6 +99,7 @@ def absorb(
     micro.examples[turn] = held + (clock.vectors - held) * ((held < 0) | stale)  # with no branch
     micro.scatter = _combined(micro.scatter, 0.0, share, distance)
     micro.spread = _combined(micro.spread, 0.0, share, square)
+    micro.mean_row += share * (clock.vectors - micro.mean_row)
     micro.inverse_effective_count = (1 - share) ** 2 * micro.inverse_effective_count + share**2
     _touch(pool, slot, clock)
     return share
@@ -130,6 +131,7 @@ def found(pool: Pool, slot: int, clock: Clock, vector: Floats, read: Floats) -> 
     for k in range(EXAMPLES):
         micro.examples[k] = -1
     micro.examples[0] = micro.first_row = micro.joined_row = clock.vectors
+    micro.mean_row = clock.vectors
     _touch(pool, slot, clock)
 
 
@@ -178,6 +180,7 @@ def merge(pool: Pool, slot: int, gone: int, distance: float) -> None:
     kept.spread = _combined(kept.spread, lost.spread, share, square)
     kept.inverse_effective_count *= (1 - share) ** 2
     kept.inverse_effective_count += share**2 * lost.inverse_effective_count
+    kept.mean_row += share * (lost.mean_row - kept.mean_row)
     kept.distinct_weight += lost.distinct_weight
     kept.peak_weight += lost.peak_weight
     kept.first_seen = min(kept.first_seen, lost.first_seen)

@@ -12,7 +12,7 @@ from typing import Final, ParamSpec, TypeVar
 
 import numpy as np
 
-from shoal.clustering.arrays import LANES, Floats, Integers, aligned
+from shoal.clustering.arrays import LANES, Floats, Integers, SingleRows, Singles, aligned
 from shoal.clustering.compiler.jit import kernel
 from shoal.clustering.compiler.structs import struct
 from shoal.clustering.model import Model
@@ -20,6 +20,7 @@ from shoal.clustering.online.pool import Pool, allow_gaps, new_pool
 from shoal.clustering.online.search.blocks import Block, new_block
 from shoal.clustering.online.search.cores import Cores, new_cores
 from shoal.clustering.online.search.index import Index, new_index, rebuild
+from shoal.clustering.outliers.state import PROTOTYPES, REASONS
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -35,6 +36,10 @@ class Workspace:
     cores: Cores
     vector: Floats  # the one that is being learned or labelled
     read: Floats  # the weight of each of its readings, if there are gaps
+    point: SingleRows  # its coordinates in the reference
+    remoteness: Singles  # from each prototype
+    parts: Floats  # of an outlier's distance, in each dimension
+    reasons: Floats
     lane_rows: Integers  # the rows that a block is labelling
     old_estimates: Floats  # of each slot's scatter, before the scale changes
     new_estimates: Floats
@@ -69,6 +74,10 @@ def _workspaces(dimensions: int, capacity: int, categories: int) -> Workspace:
         cores=new_cores(index),
         vector=aligned(index.width, np.float64),
         read=aligned(index.width, np.float64),
+        point=aligned((1, index.width), np.float32),
+        remoteness=aligned(PROTOTYPES, np.float32),
+        parts=np.zeros(dimensions),
+        reasons=np.zeros(3 * REASONS),
         lane_rows=np.zeros(LANES, np.int64),
         old_estimates=np.zeros(capacity),
         new_estimates=np.zeros(capacity),

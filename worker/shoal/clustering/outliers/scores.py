@@ -1,15 +1,83 @@
-"""A vector's score is its distance to the nearest micro-cluster in a cluster, over its limit."""
+"""A vector's outlier score. Above 1, it is too remote from the reference, or outside its limit."""
 
+import math
+
+import numpy as np
+
+from shoal.clustering.arrays import LANES, Floats, SingleRows, Singles
 from shoal.clustering.compiler.jit import inlined
-from shoal.clustering.results import OUTLIER_THRESHOLD
+from shoal.clustering.online.intake import to_coordinates
+from shoal.clustering.online.simd.lanes import (
+    fma,
+    least,
+    load,
+    load_one,
+    lowest,
+    registers,
+    splat,
+    store,
+)
+from shoal.clustering.outliers.state import PROTOTYPES, SAMPLE, Norms, Reference
+
+FIRST_OUTLIER = 100  # vectors; until then, the clusters themselves are still turning up
+AT_MEDIAN, AT_HIGH = 0.25, 0.5  # the scores of those percentiles, in every model and at any time
+_REGISTERS = PROTOTYPES // LANES
 
 
 @inlined
-def outlier_score(distance: float, limit: float) -> float:
-    return distance / limit
+def measure_remoteness(
+    reference: Reference, vector: Floats, point: SingleRows, squares: Singles
+) -> float:
+    """It leaves the vector's coordinates in `point`, and each prototype's value in `squares`."""
+    if not len(reference.prototypes):
+        return 0.0
+    to_coordinates(reference.scale, vector, 0, point, 0)
+    sums = registers(_REGISTERS)
+    for k in range(0, PROTOTYPES, LANES):
+        store(sums, k, load(reference.scatters, k))
+    for j in range(len(reference.prototypes)):
+        for k in range(0, PROTOTYPES, LANES):
+            step = load(reference.prototypes, j * PROTOTYPES + k) - load_one(point, j)
+            store(sums, k, fma(step, step, load(sums, k)))
+    nearest = splat(np.float32(1e37))
+    for k in range(0, PROTOTYPES, LANES):
+        store(squares, k, load(sums, k))
+        nearest = least(load(sums, k), nearest)
+    return np.float64(lowest(nearest))
 
 
 @inlined
-def is_outlier(square: float, limit: float) -> bool:
-    """From the squared distance, which spares the root."""
-    return square > (OUTLIER_THRESHOLD * limit) ** 2
+def note_distances(norms: Norms, vectors: int, remoteness: float, square: float) -> None:
+    """Sample them for the next limits. The hash keeps devices that take turns from keeping step."""
+    if len(norms.active.prototypes) and (vectors % 2**31 * 2_654_435_761 >> 16) % norms.stride == 0:
+        place = norms.sampled % SAMPLE
+        norms.sample[place, 0], norms.sample[place, 1] = remoteness, min(square, 1e37)
+        norms.sampled += 1
+
+
+@inlined
+def is_outlier(
+    reference: Reference, vectors: int, remoteness: float, square: float, limit: float
+) -> bool:
+    return square > limit**2 or (remoteness > reference.limit and vectors >= FIRST_OUTLIER)
+
+
+@inlined
+def outlier_score(
+    reference: Reference, vectors: int, remoteness: float, square: float, limit: float
+) -> float:
+    """`square` is the squared distance to the nearest cluster, which has that `limit`."""
+    local = math.sqrt(square) / limit
+    if reference.limit == math.inf:
+        return local
+    root, median = math.sqrt(remoteness), math.sqrt(reference.median)
+    high, top = math.sqrt(reference.high), math.sqrt(reference.limit)
+    if root <= median:
+        score = AT_MEDIAN * root / max(median, 1e-30)
+    elif root <= high:
+        score = AT_MEDIAN + (AT_HIGH - AT_MEDIAN) * (root - median) / (high - median)
+    elif root <= top:
+        score = AT_HIGH + (1 - AT_HIGH) * (root - high) / (top - high)
+    else:
+        score = root / top if vectors >= FIRST_OUTLIER else 1.0
+    return max(score, local) if local > 1 else score

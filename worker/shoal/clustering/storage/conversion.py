@@ -12,7 +12,9 @@ from shoal.clustering.features.state import COSINE, SAMPLE
 from shoal.clustering.model import Expired, Model, State, new_model
 from shoal.clustering.online.pool import TALLIED, allocate, allow_blocks, allow_gaps
 from shoal.clustering.online.search.index import tiled_features
+from shoal.clustering.outliers.state import FIRST_REASON
 from shoal.clustering.settings import MAX_DIMENSIONS
+from shoal.clustering.storage.norms import restore_norms, stored_norms
 from shoal.clustering.storage.schema import ARRAYS, NUMBERS, Stored, corrupt, validate
 from shoal.clustering.tracking.identity import REMEMBERED
 
@@ -46,20 +48,21 @@ def _views(model: Model) -> dict[str, NDArray[Any]]:
 
 
 def counted_texts(state: State) -> dict[float, str]:
-    """The category values that a micro-cluster still counts."""
+    """The category values that a micro-cluster still counts, or an outlier's reason names."""
     if not (state.model and state.category_texts):
         return {}
     pool = state.model.pool
     tallies = pool.tallies[pool.micro["weight"] > 0]
     codes = np.unique(tallies["code"][tallies["weight"] > 0]).tolist()
-    return {code: state.category_texts[code] for code in codes}
+    codes += state.model.norms.strangest[:, FIRST_REASON:].ravel().tolist()
+    return {code: state.category_texts[code] for code in codes if code in state.category_texts}
 
 
 def to_stored(state: State) -> Stored:
     model, layout = state.model, state.layout
     if not (model and layout):
         return Stored(state.settings, state.first_id, 0, None, {}, {}, {})
-    pool, arrays = model.pool, _views(model)
+    pool, arrays = model.pool, _views(model) | stored_norms(model, layout.dimensions)
     lanes = np.flatnonzero(pool.lagging >= 0)
     arrays["pool.lagging_points"] = pool.lagging_points[lanes, : pool.dimensions]
     for name, field in _names("expired"):
@@ -138,6 +141,8 @@ def from_stored(stored: Stored) -> State:
     points = (arrays["scale.origin_low"] == arrays["scale.origin_high"]).all()
     features.scale.linear = bool(points and not arrays["scale.log_gain"].any())
     features.scale.any_step = bool(arrays["scale.steps"].any())
+
+    restore_norms(model, arrays)
 
     remembered = (arrays[f"expired.{field}"].tolist() for field in Expired._fields[:-1])
     state.expired = list(map(Expired, *remembered, arrays["expired.center"].copy()))

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal.clustering.settings import checked_settings
+from shoal.clustering.storage.norms import stored_norms
 from shoal.clustering.storage.schema import Stored, with_own_squares
 
 _HEADER_LENGTH = struct.Struct("<I")
@@ -96,6 +97,8 @@ def _pool(parts: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
         "micro.peak_weight": micro["peak"],
         "micro.inverse_effective_count": micro["lumps"],
         "micro.cluster_first_seen": micro["since"],
+        "micro.mean_row": (micro["first_row"] + micro["last_row"]) / 2,
+        "micro.unfamiliar": np.zeros(len(micro)),
         "micro.joined_row": micro["first_row"],
         "pool.costs": parts["cost"][:top],
         "pool.hashes": np.zeros((len(micro), _LANES)),
@@ -149,6 +152,7 @@ def read(body: memoryview) -> Stored:
     parts = _parts(body[end:], header.settings["capacity"], header.dimensions)
     status, pool = parts["status"], _pool(parts)
     arrays = pool | _features(parts, pool["pool.means"][pool["micro.weight"] > 0])
+    arrays |= stored_norms(None, header.dimensions)
     arrays["clock.stamps"] = status["stamps"]
     arrays["disputes.id"] = arrays["disputes.since"] = np.zeros(0, np.int64)
     for name in "id", "first_seen", "radius", "center":

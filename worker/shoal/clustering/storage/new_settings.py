@@ -8,6 +8,7 @@ import numpy as np
 
 from shoal.clustering.features.layout import Layout
 from shoal.clustering.model import Model
+from shoal.clustering.outliers.state import NO_NORMS
 from shoal.clustering.rules import rules_for
 from shoal.clustering.settings import ClusteringSettings, checked_settings
 from shoal.clustering.storage.conversion import stored_layout
@@ -37,7 +38,7 @@ def ignore_columns(model: Model, columns: Sequence[int]) -> None:
         before = pool.squares.sum(axis=1)
         pool.means[:, chosen] = pool.squares[:, chosen] = 0
         pool.micro["spread"] *= pool.squares.sum(axis=1) / np.maximum(before, 1e-300)
-        pool.lagging[:], model.indexed_by = -1, 0
+        pool.lagging[:], model.indexed_by, model.norms = -1, 0, NO_NORMS
 
 
 def _share_kept(stored: Stored, new: ClusteringSettings) -> float:

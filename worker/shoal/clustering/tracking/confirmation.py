@@ -1,7 +1,7 @@
 """Hold back a split or a merge until the grouping has asked for it for a while.
 
 Real data has borderline cases, on which chance alone changes the grouping from time to time. A
-change that lasts is real. What splits off with new micro-clusters is a newcomer, and does not wait.
+change that lasts is real. A newcomer does not wait.
 """
 
 import numpy as np
@@ -10,8 +10,10 @@ from shoal.clustering.arrays import Integers
 from shoal.clustering.model import Model
 from shoal.clustering.online.pool import RECENT
 from shoal.clustering.tracking.lineage import Lineage
+from shoal.clustering.tracking.novelty import is_novel
 
 WAIT = 1.5  # horizons, or times `RECENT` vectors if that is less
+NEWCOMER = 20.0  # the least weight; less may be the front of a cluster that drifts
 
 # By cluster id, the vector count from which each grouping has asked to split it or merge it away.
 Disputes = dict[int, int]
@@ -31,8 +33,8 @@ def hold_back(
 
     for new in np.flatnonzero(lineage.parents >= 0):
         slots, parent = np.flatnonzero(groups == new), lineage.parents[new]
-        weights, young = micro["weight"][slots], micro["first_row"][slots] > start
-        if 2 * weights[young].sum() < weights.sum() and must_wait(int(lineage.ids[parent])):
+        newcomer = micro["weight"][slots].sum() >= NEWCOMER and is_novel(model, slots)
+        if not newcomer and must_wait(int(lineage.ids[parent])):
             groups[slots], undone = parent, True
     for old in np.flatnonzero(lineage.fates >= 0):
         slots = np.flatnonzero((previous == old) & (groups >= 0))

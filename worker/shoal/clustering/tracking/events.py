@@ -8,6 +8,7 @@ from shoal.clustering.model import State
 from shoal.clustering.online.pool import Pool
 from shoal.clustering.online.workspace import Workspace
 from shoal.clustering.results import Change, EventKind
+from shoal.clustering.tracking.novelty import is_novel
 
 
 class EventLog:
@@ -19,7 +20,8 @@ class EventLog:
     def add(self, kind: EventKind, pool: Pool, slots: Integers, other: int | None = None) -> None:
         if self._changes is not None and (model := self._state.model):
             cluster, clock = describe(self._state, model, pool, slots), model.clock
-            self._changes.append(Change(kind, cluster, other, clock.vectors - 1, clock.time))
+            novel = kind in ("born", "split") and is_novel(model, slots)
+            self._changes.append(Change(kind, cluster, other, clock.vectors - 1, clock.time, novel))
 
     def add_departure(self, workspace: Workspace) -> None:
         """Report the cluster, if any, whose last micro-cluster had to make room."""

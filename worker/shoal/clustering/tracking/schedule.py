@@ -15,7 +15,7 @@ HABIT = 2000  # vectors that it takes for a share of noise to become the usual o
 
 @struct
 class Schedule:
-    """A surprise is a vector without a cluster."""
+    """A surprise is a vector without a cluster, or an embedding that meets other unfamiliar ones."""
 
     due: int = 1  # the vector count that brings the next maintenance
     due_age: float = 0.0  # or the age that does
@@ -42,9 +42,9 @@ def schedule_next(
 
 
 @inlined
-def count_surprise(schedule: Schedule, vectors: int) -> None:
+def count_surprise(schedule: Schedule, vectors: int, count: int) -> None:
     """Far more surprises than usual bring the next maintenance forward."""
-    schedule.surprises += 1
+    schedule.surprises += count
     usual = schedule.surprise_rate * (vectors - schedule.maintained)
     if schedule.surprises > SURPRISES + usual + 4 * math.sqrt(usual):
         schedule.due = min(schedule.due, schedule.maintained + SHORTEST_INTERVAL)

@@ -155,5 +155,10 @@ class MergedView:
         )
         cluster = replace(cluster, examples=examples)
         return Event.about(
-            cluster, change.kind, change.other, topic=self.topic, timestamp=self._time()
+            cluster,
+            change.kind,
+            change.other,
+            topic=self.topic,
+            timestamp=self._time(),
+            novel=change.novel,
         )
