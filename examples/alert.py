@@ -1,4 +1,6 @@
-"""Print a line for each new cluster and each outlier. The worker needs output.assignments=true.
+"""Print a line for each novel cluster, and for each outlier with its reasons.
+
+The worker needs output.assignments=true.
 
 python examples/alert.py localhost:9092 shoal-machines
 """
@@ -28,10 +30,13 @@ with Consumer(config) as consumer, suppress(KeyboardInterrupt):
             print(record.error().str(), file=sys.stderr)
         elif record.topic() == f"{name}.events":
             event = Event.from_json(record.value())
-            if event.type in ("born", "split"):
+            if event.novel:
                 keys = [example.key for example in event.examples]
                 print(f"new cluster {event.id} in partition {event.partition}: {keys}", flush=True)
         else:
             assignment = Assignment.from_json(record.value())
             if assignment.outlier_score > OUTLIER_THRESHOLD:
-                print(f"outlier {record.key()!r} at offset {assignment.offset}", flush=True)
+                line = f"outlier {record.key()!r} at offset {assignment.offset}"
+                for reason in assignment.reasons:
+                    line += f"; {reason.field} is {reason.value}, expected {reason.expected}"
+                print(line, flush=True)

@@ -1,4 +1,4 @@
-"""Send made-up readings from three kinds of machine, and one from a machine that has failed.
+"""Send made-up readings from three kinds of machine, later a fourth, and at last one that failed.
 
 python examples/producer.py localhost:9092 machines
 """
@@ -27,7 +27,9 @@ def send(machine, temperature, rpm):
 
 
 random.seed(0)
-for _ in range(3000):
+for sent in range(3000):
+    if sent == 2000:
+        KINDS["drill"] = (55, 2400)
     kind, (temperature, rpm) = random.choice(list(KINDS.items()))
     send(f"{kind}-{random.randrange(20)}", random.gauss(temperature, 1), random.gauss(rpm, 20))
 send("pump-7", 240, 0)

@@ -1,5 +1,6 @@
 """The examples, run as their docstrings say, around a real worker."""
 
+import re
 import subprocess
 import sys
 from contextlib import closing, contextmanager
@@ -43,10 +44,16 @@ def test_from_producer_to_snapshots_and_alerts(broker, deployment):
         example("alert.py", broker.servers, settings.group) as alerts,
     ):
         assert "partition 0 after 3001 vectors\n" in snapshots.stdout
-        shares = [next(snapshots.stdout).split()[2] for _ in range(3)]
-        assert all(30 <= int(share.rstrip("%")) <= 37 for share in shares)
+        shares = [next(snapshots.stdout).split()[2] for _ in range(4)]
+        assert [int(share.rstrip("%")) for share in shares] == pytest.approx([31, 31, 31, 8], abs=3)
 
-        awaited = {"new cluster", "outlier b'pump-7' at offset 3000"}
-        while awaited:
+        # The two topics are read in no fixed order, but each one's own order holds.
+        new_cluster = failure = None
+        while not (new_cluster and failure):
             line = next(alerts.stdout)
-            awaited = {start for start in awaited if not line.startswith(start)}
+            if line.startswith("new cluster"):
+                new_cluster = new_cluster or line
+            elif line.startswith("outlier b'pump-7' at offset 3000"):
+                failure = line
+        assert "drill-" in new_cluster  # The kinds that were there from the start are not novel.
+        assert re.search(r"; temperature is 240\.0, expected \d", failure)
