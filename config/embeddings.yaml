@@ -15,8 +15,6 @@ clustering:
   metric: cosine
   # Topics come and go over about this many tickets.
   horizon: 50000
-  # Room for many small topics. Memory and time per vector grow with it.
-  capacity: 512
 output:
   # Wide vectors make large checkpoints, so write them less often.
   interval: 10s

@@ -72,6 +72,7 @@ IN_THE_PIPELINE = {
         lambda r: len(clusters(r)) == 3,
     ),
     "clustering.features.1": ("ignore", [], ARRAYS, lambda r: clusters(r)[0].center[1] is None),
+    "clustering.clusters": ("2", [], EIGHT_BLOBS, lambda r: len(clusters(r)) == 2),
     "clustering.capacity": ("7", EVERY_CENTROID, ARRAYS, lambda r: len(clusters(r)) == 7),
     "clustering.radius": ("5", LEADER, ARRAYS, lambda r: len(clusters(r)) == 1),
     "clustering.cut_percentile": (

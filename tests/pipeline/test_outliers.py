@@ -18,7 +18,8 @@ def test_an_outlier_is_in_its_assignment_and_in_the_snapshot_after_a_restore():
         for k, value in enumerate(values)
     ]
     pipeline = Pipeline(settings, 0)
-    assignment = Assignment.from_json(pipeline.process(records).assignments[2500][1])
+    pipeline.process(records)
+    assignment = Assignment.from_json(pipeline.drain().assignments[2500][1])
     assert (assignment.reasons[0].field, assignment.reasons[0].value) == ("pres", 700)
     strangest = Pipeline.restore(settings, 0, pipeline.state(), []).snapshot().outliers[0]
     assert (strangest.offset, strangest.key) == (3500, "m2500")

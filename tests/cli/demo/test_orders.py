@@ -6,8 +6,9 @@ from shoal.formats.records import StoredRecord
 from shoal.pipeline import Pipeline
 
 
-def test_with_default_settings_clusters_are_born_merge_and_expire_in_the_first_minute():
-    pipeline, offsets = Pipeline(Settings(input={"topic": "orders"}), 0), count()
+def test_clusters_are_born_merge_and_expire_in_the_first_minute():
+    settings = Settings(input={"topic": "orders"}, clustering={"horizon": orders.HORIZON})
+    pipeline, offsets = Pipeline(settings, 0), count()
     for tick, values in enumerate(islice(orders.ticks(), round(60 / orders.TICK_SECONDS))):
         milliseconds = round(1000 * tick * orders.TICK_SECONDS)
         pipeline.process([StoredRecord(next(offsets), v, None, milliseconds) for v in values])

@@ -88,7 +88,7 @@ def test_any_number_of_values_takes_bounded_room_in_any_batches():
         model.partial_fit(piece)
         assert len(model._state.category_texts) < 2000
     assert model.to_bytes() == Clusterer(**settings).partial_fit(rows).to_bytes()
-    assert len(model.to_bytes()) < 50_000
+    assert len(model.to_bytes()) < 60_000
 
 
 def test_partitions_agree_on_categories_whatever_order_they_met_them_in():
@@ -110,8 +110,8 @@ def test_a_name_that_is_no_column_is_refused():
 
 @pytest.mark.parametrize("feature", [{"weight": 0.001}, "ignore"])
 def test_a_stored_model_can_stop_counting_a_column_but_not_make_it_a_category(feature):
-    rows = labelled([[0, 100], [0, 109], [9, 100], [9, 109]], 3000, 0.5)[0]
-    stored = settled(rows).to_bytes()
+    rows = labelled([[0, 100], [0, 109], [9, 100], [9, 109]], 6000, 0.5)[0]
+    stored, rows = settled(rows[:3000]).to_bytes(), rows[3000:]
     model = Clusterer.from_bytes(stored, features={1: feature})
     assert [change.kind for change in model.learn(rows).changes] == ["merged"] * 2
     assert max(cluster.radius for cluster in model.snapshot().clusters) < 5

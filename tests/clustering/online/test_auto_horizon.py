@@ -54,6 +54,6 @@ def test_ten_records_from_the_future_neither_erase_nor_freeze_it():
 def test_it_goes_on_forgetting_when_the_timestamps_stand_still(moving):
     times = START + np.minimum(np.arange(moving + 100_000), moving) / 1000
     rows = np.concatenate([around([A, B, C], moving + 20_000), around([A, B], 80_000, seed=1)])
-    model = Clusterer()
-    assert kinds(model.learn(rows, times=times).changes) == ["born"] * 3 + ["expired"]
+    model = Clusterer().partial_fit(rows[:20_000], times=times[:20_000])
+    assert kinds(model.learn(rows[20_000:], times=times[20_000:]).changes) == ["expired"]
     assert weight(model) < 11_000

@@ -6,7 +6,7 @@ from shoal.clustering.outliers.limits import set_limits
 
 def limits(weights, vectors):
     micro, ones = np.zeros(2, MICRO_CLUSTER), np.ones(2)
-    set_limits(micro, np.arange(2), np.array(weights), ones, 1.5 * ones, 0.0, vectors)
+    set_limits(micro, np.arange(2), np.array(weights), ones, 1.5 * ones, 0.0, np.inf, vectors)
     return micro["reach"].tolist(), micro["limit"].tolist()
 
 

@@ -8,8 +8,10 @@ from tests.records import blobs, records_of, run, settings_with
 @pytest.mark.parametrize("kind", ["float32", "float64"])
 def test_packed_and_single_records_give_the_same_clusters(kind):
     rows = blobs(900)[0].astype(kind)
-    single = run(settings_with(f"input.format={kind}"), records_of(map(bytes, rows)))
-    settings = settings_with(f"input.format={kind}", "input.dimensions=2", "output.assignments=1")
+    # The rows of a packed record share a time, so only a count ages both alike.
+    common = f"input.format={kind}", "clustering.horizon=10000"
+    single = run(settings_with(*common), records_of(map(bytes, rows)))
+    settings = settings_with(*common, "input.dimensions=2", "output.assignments=1")
     packed = run(settings, records_of(map(bytes, np.split(rows, [1, 3, 500]))))
     assert single.vectors == packed.vectors == 900
     assert [c.center for c in single.snapshot.clusters] == [

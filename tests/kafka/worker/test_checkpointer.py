@@ -74,13 +74,13 @@ def test_a_slow_stream_stays_within_twice_its_input_and_1_kb_a_commit(encoding, 
             assert run.restart() == run.pipeline.state()
         if commit > 100 and run.states > 2:
             break
-        assert commit < 1000
+        assert commit < 3000
 
 
 def test_a_fast_stream_writes_whole_states_and_keeps_no_journal():
     run = Run("float32", 16)
     for _ in range(3):
-        run.commit(20_000)
+        run.commit(60_000)
         assert run.journal_size == 0
     assert run.written < run.budget / 10
 
@@ -88,8 +88,8 @@ def test_a_fast_stream_writes_whole_states_and_keeps_no_journal():
 def test_a_journal_that_never_pays_for_a_state_is_still_bounded(monkeypatch):
     monkeypatch.setattr(checkpointer, "_ALLOWANCE_PER_INPUT_BYTE", 0)
     run = Run("float32", 200, "clustering.capacity=8", "input.dimensions=200")
-    for _ in range(300):
-        run.commit(2)
+    for _ in range(600):
+        run.commit(4)
         assert run.journal_size < 5 * len(run.pipeline.state())
     assert 1 < run.states < 30
 

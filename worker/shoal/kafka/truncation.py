@@ -30,7 +30,7 @@ def fit_snapshot(snapshot: AnySnapshot, room: int) -> tuple[bytes, bool]:
 
 
 def _smaller(snapshot: AnySnapshot, room: int) -> Iterator[AnySnapshot]:
-    """Ever smaller versions: without centres, then examples, outliers, feature names and clusters."""
+    """Ever smaller versions: without centres, examples, outliers, names and then clusters."""
     clusters = list(snapshot.clusters)
     excess = len(snapshot.to_json()) - room
     for field, nothing in (("center", None), ("examples", list[Example]())):

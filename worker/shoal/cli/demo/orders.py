@@ -10,6 +10,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+HORIZON = 10_000  # vectors; the default 15 minutes would outlast the whole story
 TICK_SECONDS = 0.1
 ORDERS_PER_TICK = 250
 

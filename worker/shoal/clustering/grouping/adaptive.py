@@ -13,6 +13,8 @@ from shoal.clustering.grouping.summary import Grouping, Summary
 from shoal.clustering.grouping.tree import grow_tree
 from shoal.clustering.grouping.valleys import divide_at_valleys
 
+PLANE = 2  # In so few dimensions, the valleys tell all.
+
 
 @allocating_kernel
 def group_adaptively(summary: Summary) -> Grouping:
@@ -20,7 +22,10 @@ def group_adaptively(summary: Summary) -> Grouping:
     regions = divide_at_valleys(summary, density)
     extents, borders = np.zeros(summary.count), np.zeros(summary.count)
     draw_borders(summary, density, Grouping(regions, extents, borders))
-    links, alike = link(summary, regions), alike_gap(summary, density)
+    alike = alike_gap(summary, density)
+    if summary.dimensions <= PLANE and not summary.wanted:
+        return Grouping(merge_closest(summary, regions, alike), extents, borders)
+    links = link(summary, regions)
     tree = grow_tree(summary, links, regions)
     if summary.wanted:
         undone = last_merges(summary, tree, regions, alike)

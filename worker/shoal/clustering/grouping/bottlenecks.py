@@ -134,7 +134,7 @@ def find_bottlenecks(
         leaving = outflows[first] + outflows[second] - 2 * crossing
         if regions[first] != regions[second] or divided[first] or divided[second]:
             marked[merge] = 1
-        elif summary.dimensions > 2 and fills[whole_regions.of_slot[first]] > SOLID:
+        elif fills[whole_regions.of_slot[first]] > SOLID:
             marked[merge] = _is_bottleneck(
                 summary, density, links, groups, (first, second), crossing, leaving, scratch
             )

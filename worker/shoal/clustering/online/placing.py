@@ -87,7 +87,7 @@ def judge(
     remoteness: float,
     labels: Labels,
 ) -> float:
-    """Label the row as far as that is asked for. Return its score if it is an outlier, or else 0."""
+    """Label the row as far as that is asked for. Return an outlier's score, or else 0."""
     reference, vectors, at = model.norms.active, model.clock.vectors, np.uint64(row)
     square, limit, score = placing.host_square, placing.limit, 0.0
     outlier = is_outlier(reference, vectors, remoteness, square, limit)

@@ -14,8 +14,8 @@ def named_reasons(layout: Layout, texts: Mapping[float, str], numbers: Floats) -
     reasons = []
     for column, value, expected in numbers.reshape(-1, 3).tolist() if layout.names else ():
         if column in layout.categories:
-            value, expected = texts.get(value), texts.get(expected)
-        if 0 <= column < layout.columns:
+            reasons.append(Reason(layout.name(int(column)), texts.get(value), texts.get(expected)))
+        elif 0 <= column < layout.columns:
             reasons.append(Reason(layout.name(int(column)), value, expected))
     return reasons
 

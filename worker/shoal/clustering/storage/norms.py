@@ -54,7 +54,7 @@ def _reference(model: Model, arrays: dict[str, NDArray[Any]], k: int) -> Referen
     reference.prototypes[:] = arrays["reference.prototypes"][k]
     reference.scatters[:] = arrays["reference.scatters"][k]
     scale.linear = bool((scale.origin_low == scale.origin_high).all() and not scale.log_gain.any())
-    if not reference.median <= reference.high < reference.limit:
+    if not reference.median <= reference.high <= reference.limit:
         raise corrupt("its limits are out of order")
     return reference
 

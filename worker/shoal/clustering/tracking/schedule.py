@@ -8,6 +8,7 @@ from shoal.clustering.online.clock import Clock
 
 LONGEST_AGE = 0.25  # horizons
 LONGEST_INTERVAL = 10  # vectors per slot, so that a large pool spends no greater a share on it
+LONG_HORIZON = 5120.0  # vectors
 SHORTEST_INTERVAL = 100  # vectors, once the warm-up is over
 SURPRISES = 10
 HABIT = 2000  # vectors that it takes for a share of noise to become the usual one
@@ -15,7 +16,7 @@ HABIT = 2000  # vectors that it takes for a share of noise to become the usual o
 
 @struct
 class Schedule:
-    """A surprise is a vector without a cluster, or an embedding that meets other unfamiliar ones."""
+    """A surprise is a vector without a cluster, or an embedding that meets unfamiliar ones."""
 
     due: int = 1  # the vector count that brings the next maintenance
     due_age: float = 0.0  # or the age that does
@@ -35,9 +36,10 @@ def schedule_next(
     schedule.surprise_rate += excess / (interval + HABIT)
     schedule.surprises, schedule.maintained, schedule.maintained_age = 0, clock.vectors, clock.age
     longest = LONGEST_INTERVAL * max(capacity, 256)
-    # A long horizon's clusters move slowly, so while none changes they are left twice as long.
-    patience = 2 if calm and weight > 2 * longest else 1
-    schedule.due = clock.vectors + min(1 + clock.vectors // 4, patience * longest)
+    # A long horizon's clusters move slowly, so while none changes they are left for longer.
+    patience = 2 if calm and weight > LONG_HORIZON else 1
+    longest = max(patience * longest, int(weight * LONGEST_AGE) * calm)
+    schedule.due = clock.vectors + min(1 + clock.vectors // 4, longest)
     schedule.due_age = clock.age + patience * LONGEST_AGE
 
 
