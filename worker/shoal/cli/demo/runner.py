@@ -58,11 +58,12 @@ def send_only(servers: str, seconds: int | None) -> None:
 
 
 def _settings(servers: str) -> Settings:
-    """Clustering keeps every default. The environment is ignored: it may name a real cluster."""
+    """The environment is ignored, since it may name a real cluster."""
     return Settings.model_validate(
         {
             "kafka": {"bootstrap.servers": servers},
             "input": {"topic": TOPIC, "keep": ["basket"]},
+            "clustering": {"horizon": orders.HORIZON},
             "output": {"interval": "1s"},
             "topics": {"manage": False},
         }
