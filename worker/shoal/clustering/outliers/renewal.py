@@ -15,7 +15,7 @@ GROWTH, INTERVAL = 1.2, 0.25  # A renewal is due at this many times the vectors,
 FEWEST_SAMPLES = 8
 # A limit lies above the 90th percentile by so many steps, each its distance from the median, and so
 # many variances along the principal axis. Under 1 in 10,000 vectors of any Gaussian pass this one.
-GAUSSIAN_STEPS, GAUSSIAN_VARIANCES = 2.6, 5.0
+GAUSSIAN_STEPS, GAUSSIAN_VARIANCES = 2.6, 5.6
 # If this share passes a lower limit, with steps by ratio, the tail is more than a Gaussian has. The
 # excess is then taken for anomalies.
 EXCESS, EXCESS_STEPS, EXCESS_VARIANCES = 0.005, 1.2, 1.5
