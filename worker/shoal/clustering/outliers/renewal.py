@@ -17,11 +17,11 @@ FEWEST_SAMPLES = 8
 # many variances along the principal axis. Under 1 in 10,000 vectors of any Gaussian pass this one.
 GAUSSIAN_STEPS, GAUSSIAN_VARIANCES = 2.6, 5.6
 # If this share passes a lower limit, with steps by ratio, the tail is more than a Gaussian has. The
-# excess is then taken for anomalies.
+# excess is then taken for anomalies. On a line, the variances count double.
 EXCESS, EXCESS_STEPS, EXCESS_VARIANCES = 0.005, 1.2, 1.5
-UNUSUAL_STEPS = 0.5
 UNCERTAINTY = 3.0  # standard errors of a small sample's percentiles
-STRANGER_STEPS = 2.3  # Distances between embeddings have no long tail.
+# An embedding is unusual, or a stranger, at so many steps. Their distances have no long tail.
+UNUSUAL_STEPS, STRANGER_STEPS = 0.5, 2.3
 
 
 def _percentiles(values: Singles) -> tuple[float, float]:
@@ -33,9 +33,8 @@ def _set_limit(reference: Reference, remoteness: Singles, rank: float) -> None:
     median, high = _percentiles(remoteness)
     margin = 1 + UNCERTAINTY / math.sqrt(len(remoteness))
     limit = high + margin * (GAUSSIAN_STEPS * (high - median) + GAUSSIAN_VARIANCES / rank)
-    onset = high + margin * max(
-        high * ((high / max(median, 1e-30)) ** EXCESS_STEPS - 1), EXCESS_VARIANCES / rank
-    )
+    steps = high * ((high / max(median, 1e-30)) ** EXCESS_STEPS - 1)
+    onset = high + margin * max(steps, EXCESS_VARIANCES / min(rank, len(reference.prototypes) / 2))
     if onset < limit and np.count_nonzero(remoteness > onset) > EXCESS * len(remoteness) + 4:
         limit = onset
     reference.median, reference.high, reference.limit = median, high, limit
