@@ -1,4 +1,4 @@
-"""When maintenance runs: often at first, then two to four times a horizon, and sooner on a surprise."""
+"""When maintenance runs: often at first, then a few times a horizon, and sooner on a surprise."""
 
 import math
 
