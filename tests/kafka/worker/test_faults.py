@@ -37,7 +37,7 @@ def test_sigkill_during_a_commit(deploy, step):
         ("head written", 5),
         ("commit requested", 5),
         ("commit done", 5),
-        ("chunk deleted", 5000),  # A whole state is replacing the journal.
+        ("chunk deleted", 20_000),  # A whole state is replacing the journal.
         ("state half read", 0),
     ],
 )

@@ -80,7 +80,7 @@ def test_4096_dimensions_and_a_full_pool_pass_default_limits(deploy):
 
     snapshot = deployment.snapshots()[0]
     assert not snapshot.truncated
-    assert len(snapshot.clusters) == deployment.settings.clustering.capacity
+    assert len(snapshot.clusters) == deployment.settings.clustering.capacity_for(4096)
     assert {len(cluster.center) for cluster in snapshot.clusters} == {4096}
 
 
