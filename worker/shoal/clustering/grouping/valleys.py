@@ -144,6 +144,8 @@ def _merge_peaks(
     groups, ranks = gathered(summary, peaks), summary.gaps.shape[1]
     # A group's prominence only grows from pass to pass, so it is measured again only if too low.
     prominences, counts = np.zeros(summary.count), np.zeros(summary.count)
+    # Two groups share many passes. This table spares testing them again until one has grown.
+    cleared = np.zeros(16 * summary.count + 1, np.int64)
     for turn in range(2 * len(passes.order)):  # The second time round, the groups are whole.
         k = passes.order[turn % len(passes.order)]
         slot = passes.links[k] // ranks
@@ -163,8 +165,12 @@ def _merge_peaks(
                 )
                 apart = prominences[group] > bar and counts[group] >= support
         if apart and groups.weight[light] + groups.weight[heavy] > ALONE * wholes[slot]:
-            lesser = min(prominences[light], prominences[heavy])
-            apart = not _is_ripple(summary, groups, light, heavy, lesser, shift)
+            pair, size = light * summary.count + heavy, groups.size[light] + groups.size[heavy]
+            place, key = pair * 2_654_435_761 % len(cleared), pair * (summary.count + 1) + size
+            if cleared[place] != key:
+                lesser = min(prominences[light], prominences[heavy])
+                apart = not _is_ripple(summary, groups, light, heavy, lesser, shift)
+                cleared[place] = key
         if not apart:
             prominences[join(groups, heavy, light)] = 0.0
     return groups
