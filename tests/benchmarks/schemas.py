@@ -22,9 +22,9 @@ message_type {
 Embedding = proto_class("Embedding", PROTOBUF)
 
 
-def serialized(form, registry, rows):
+def serialized(form, registry, rows, topic="bench"):
     client = SchemaRegistryClient({"url": registry})
-    context = SerializationContext(form, MessageField.VALUE)
+    context = SerializationContext(topic, MessageField.VALUE)
     if form == "avro":
         write, record = avro.AvroSerializer(client, AVRO), dict
     else:
