@@ -22,9 +22,9 @@ message_type {
 Embedding = proto_class("Embedding", PROTOBUF)
 
 
-def serialized(form, registry, rows, topic="bench"):
+def serialized(form, registry, rows, topic=None):
     client = SchemaRegistryClient({"url": registry})
-    context = SerializationContext(topic, MessageField.VALUE)
+    context = SerializationContext(topic or form, MessageField.VALUE)
     if form == "avro":
         write, record = avro.AvroSerializer(client, AVRO), dict
     else:

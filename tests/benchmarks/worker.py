@@ -72,7 +72,7 @@ def registered(lab):
                 serialized(form, lab.registry, gaussians(10_000, dimensions)), records
             )
             # Readers look a schema up under their own topic's subject.
-            serialized(form, lab.registry, gaussians(1, dimensions), topic)
+            serialized(form, lab.registry, gaussians(1, dimensions), topic.name)
             rate = ours(lab, topic, f"input.format={form}", f"input.registry.url={lab.registry}")
             alone = theirs(lab, "deserialize", topic, form, lab.registry, most=30_000)
             comparison(f"{name}, {dimensions}", rate, "the deserializer alone", alone, 1)
