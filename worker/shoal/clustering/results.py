@@ -57,6 +57,7 @@ class Cluster(Struct, frozen=True):
     last_seen: float
     examples: list[Example]
     categories: dict[str, dict[str, float]] = {}
+    label: str = ""
 
 
 class Picture(Struct, frozen=True):
@@ -87,6 +88,7 @@ class Change(Struct, frozen=True):
     row: int
     time: float
     novel: bool = False
+    group: str | None = None
 
 
 class Learned(NamedTuple):

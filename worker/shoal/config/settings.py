@@ -71,6 +71,9 @@ class InputSettings(Section):
         description="By dotted path, the value or values that a record must have. "
         "Other records are skipped and counted.",
     )
+    group_by: FieldPath | None = Field(
+        None, description="`key` for the record's key, or a dotted path: one model for each value."
+    )
     vector: FieldPath | None = Field(
         None, description="Dotted path of the array of numbers. Inferred when absent."
     )
@@ -85,6 +88,9 @@ class InputSettings(Section):
     )
     time: FieldPath | None = Field(
         None, description="Dotted path of the event time. The default is the record's timestamp."
+    )
+    text: FieldPath | None = Field(
+        None, description="Dotted path of the text that labels clusters. It is kept."
     )
     keep: FieldPaths = Field(
         [], description="Dotted paths of fields to copy into assignments and examples."
@@ -130,6 +136,15 @@ class InputSettings(Section):
         return self
 
 
+class GroupSettings(Section):
+    max: int = Field(
+        100_000, ge=1, description="Groups in each partition. Past it, the one idle longest goes."
+    )
+    idle: Annotated[timedelta, BeforeValidator(parse_duration)] = Field(
+        timedelta(days=7), description="Record time without a record, after which a group expires."
+    )
+
+
 class OutputSettings(Section):
     interval: Annotated[timedelta, BeforeValidator(parse_duration)] = Field(
         timedelta(seconds=2),
@@ -137,6 +152,9 @@ class OutputSettings(Section):
     )
     assignments: bool = Field(
         False, description="Publish each vector's cluster, distance and outlier score."
+    )
+    merged: bool = Field(
+        False, description="The workers run the merge, and assignments carry its ids."
     )
 
 
@@ -171,6 +189,7 @@ class Settings(Section):
     kafka: KafkaOptions = Field({}, repr=False, description="Passed to librdkafka.")
     input: InputSettings = InputSettings()
     clustering: ClusteringSettings = ClusteringSettings()
+    groups: GroupSettings = GroupSettings()
     output: OutputSettings = OutputSettings()
     topics: TopicSettings = TopicSettings()
     http: HttpSettings = HttpSettings()
@@ -193,6 +212,15 @@ class Settings(Section):
     @model_validator(mode="after")
     def _share_features(self) -> Self:
         vars(self)["input"] = self.input.with_features(self.clustering.features)
+        return self
+
+    @model_validator(mode="after")
+    def _check_merged(self) -> Self:
+        if self.output.merged and self.input.group_by:
+            raise ValueError(
+                "output.merged: cannot be set together with input.group_by, because each group has "
+                "a scale and clusters of its own, and there is nothing to merge"
+            )
         return self
 
     @model_validator(mode="after")

@@ -27,6 +27,7 @@ class Snapshot(Message, frozen=True, kw_only=True):
     version: int = VERSION
     topic: str
     partition: int
+    group: str | None = None
     next_offset: int
     timestamp: float | None
     vectors: int
@@ -61,6 +62,8 @@ class Event(Message, frozen=True, kw_only=True):
     share: float
     examples: list[Example]
     novel: bool = False
+    label: str = ""
+    group: str | None = None
 
     @classmethod
     def about(
@@ -74,6 +77,7 @@ class Event(Message, frozen=True, kw_only=True):
         partition: int | None = None,
         offset: int | None = None,
         novel: bool = False,
+        group: str | None = None,
     ) -> Self:
         return cls(
             type=kind,
@@ -89,13 +93,16 @@ class Event(Message, frozen=True, kw_only=True):
             share=cluster.share,
             examples=cluster.examples,
             novel=novel,
+            label=cluster.label,
+            group=group,
         )
 
 
 class Assignment(Message, frozen=True, kw_only=True):
     """Where a vector stood just before it was learned. `index` is its row in a packed record.
 
-    Only an outlier with named fields has `reasons`.
+    Only an outlier with named fields has `reasons`. With `output.merged`, `merged_cluster` is its
+    id in the whole topic, by the merged view at offset `merged_view`.
     """
 
     partition: int
@@ -106,6 +113,9 @@ class Assignment(Message, frozen=True, kw_only=True):
     outlier_score: float
     fields: dict[str, Any] = {}
     reasons: list[Reason] = []
+    group: str | None = None
+    merged_cluster: int | None = None
+    merged_view: int | None = None
 
 
 class Member(msgspec.Struct, frozen=True):
@@ -133,3 +143,4 @@ class Merged(Message, frozen=True, kw_only=True):
     noise_share: float
     truncated: bool = False
     clusters: list[MergedCluster]
+    outliers: list[Outlier] = []

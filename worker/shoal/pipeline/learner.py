@@ -23,7 +23,7 @@ from shoal.pipeline.examples import (
     with_examples,
     with_records,
 )
-from shoal.pipeline.outputs import Outputs
+from shoal.pipeline.outputs import MergedIds, Outputs
 
 _SPARE_EXAMPLES = 1024
 _TAKEN_FOR = {
@@ -87,7 +87,14 @@ class Learner:
         self._topic = settings.input.topic or ""
         self._last_offset: int | None = None
 
-    def learn(self, batch: Batch, shape: Shape, records: Records, outputs: Outputs) -> list[Change]:
+    def learn(
+        self,
+        batch: Batch,
+        shape: Shape,
+        records: Records,
+        outputs: Outputs,
+        merged_ids: MergedIds | None = None,
+    ) -> list[Change]:
         if not len(batch.sources):
             return []
         first_row, label = self.model.vectors, self._settings.output.assignments
@@ -109,17 +116,25 @@ class Learner:
         if len(self.examples) > len(held) + _SPARE_EXAMPLES:
             self.forget_unused_examples()
         if label:
-            outputs.assignments += self.assignments(batch, records, learned, reasons)
+            merged = merged_ids(as_table(batch, shape), shape) if merged_ids else None
+            outputs.assignments += self.assignments(batch, records, learned, reasons, merged)
         return learned.changes
 
     def assignments(
-        self, batch: Batch, records: Records, learned: Learned, reasons: Reasons
+        self,
+        batch: Batch,
+        records: Records,
+        learned: Learned,
+        reasons: Reasons,
+        merged: tuple[NDArray[np.int64], int] | None = None,
     ) -> list[tuple[bytes | None, bytes]]:
         encode, partition, keep = msgspec.json.encode, self._partition, self._settings.input.keep
-        columns = batch.sources, learned.clusters, learned.distances, learned.scores
+        merged_ids, view = merged or (np.full(len(batch.sources), NOISE), None)
+        columns = batch.sources, learned.clusters, learned.distances, learned.scores, merged_ids
         result: list[tuple[bytes | None, bytes]] = []
         previous, index, fields = -1, 0, {}
-        for source, cluster, distance, score in zip(*(c.tolist() for c in columns), strict=True):
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        for source, cluster, distance, score, merged_id in rows:
             index += 1
             if source != previous:
                 record = records[source]
@@ -135,6 +150,8 @@ class Learner:
                 outlier_score=score,
                 fields=fields,
                 reasons=reasons.get(len(result), []),
+                merged_cluster=None if merged_id == NOISE else merged_id,
+                merged_view=view,
             )
             result.append((key, encode(assignment)))
         return result

@@ -1,10 +1,19 @@
 """What a pipeline has to publish."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from shoal.clustering.features.frames import Table
 from shoal.formats.messages import Event
 from shoal.formats.records import Reason, Record
+from shoal.formats.shape import Shape
+
+# Gives each row's id in the whole topic, and the offset of the merged view; None if there is none.
+MergedIds = Callable[[Table, Shape], tuple[NDArray[np.int64], int] | None]
 
 
 class DeadLetter(NamedTuple):

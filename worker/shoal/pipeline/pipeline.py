@@ -27,7 +27,7 @@ from shoal.formats.records import BadRecordError, Record, StoredRecord
 from shoal.formats.shape import Shape, configured_shape
 from shoal.pipeline.learner import Learner, learn_batch, new_model
 from shoal.pipeline.misfit import MisfitDetector
-from shoal.pipeline.outputs import DeadLetter, Outputs
+from shoal.pipeline.outputs import DeadLetter, MergedIds, Outputs
 from shoal.pipeline.sample import Sample
 from shoal.pipeline.storage.codec import encode_state, is_current
 from shoal.pipeline.storage.journal import Journal
@@ -70,6 +70,7 @@ class Pipeline:
         self.first_failure: DeadLetter | None = None
         self.journal: Journal | None = None
         self.differs_from_stored = False
+        self.merged_ids: MergedIds | None = None
         self._settings = settings
         self._decoder = decoder_for(settings.input, registry)
         self._learner = Learner(settings, partition, new_model(settings, first_id))
@@ -295,7 +296,7 @@ class Pipeline:
         outputs.skipped += batch.skipped
         self._misfit.observe(batch, values, shape)
         before = self.model.vectors
-        changes = self._learner.learn(batch, shape, records, outputs)
+        changes = self._learner.learn(batch, shape, records, outputs, self.merged_ids)
         if self.journal and not self.journal.add(batch, changes):
             self.journal = None
         if before < _FIELDS_DUE <= self.model.vectors and (unread := self.unread_fields):
