@@ -16,13 +16,15 @@ Problem = Literal["all_noise", "one_cluster", "pool_too_small", "missing_feature
 class Example(Struct, frozen=True):
     """A typical record. `Clusterer` knows only the offset: the row's number, counted from 0.
 
-    `partition` is present only in the merged view.
+    `partition` is present only in the merged view. `values` are its readings, if they are few.
     """
 
     offset: int
     key: str | None = None
     fields: dict[str, Any] = {}
     partition: int | UnsetType = UNSET
+    timestamp: float | None = None
+    values: list[float | str | None] | None = None
 
 
 class Reason(Struct, frozen=True):
@@ -45,7 +47,9 @@ class Cluster(Struct, frozen=True):
     """`center` and `radius` (root mean square distance from it) are in the input's units.
 
     The centre has None for a category, an ignored field, or one that its records have not had.
-    `categories` gives each category field's commonest values and their shares.
+    `categories` gives each category field's commonest values and their shares. `label` says in a
+    few words what sets it apart, or is empty. `points` draw its shape on a map: each is an x, a y,
+    and its share of the cluster's weight.
     """
 
     id: int
@@ -58,12 +62,14 @@ class Cluster(Struct, frozen=True):
     examples: list[Example]
     categories: dict[str, dict[str, float]] = {}
     label: str = ""
+    points: list[tuple[float, float, float]] = []
 
 
 class Picture(Struct, frozen=True):
     """The clusters of one model, heaviest first, and its recent outliers, strangest first.
 
-    `scales` holds each feature's range, if used.
+    `scales` holds each feature's range, if used. `axes` are the one or two columns that the
+    clusters' points are readings of. It is None if they are a projection of more.
     """
 
     vectors: int
@@ -72,6 +78,7 @@ class Picture(Struct, frozen=True):
     clusters: list[Cluster]
     scales: list[float] | None = None
     outliers: list[Outlier] = []
+    axes: list[int] | None = None
 
 
 class Change(Struct, frozen=True):

@@ -38,6 +38,7 @@ class Snapshot(Message, frozen=True, kw_only=True):
     truncated: bool = False
     clusters: list[Cluster]
     outliers: list[Outlier] = []
+    axes: list[int] | None = None
 
 
 class Event(Message, frozen=True, kw_only=True):
@@ -144,3 +145,4 @@ class Merged(Message, frozen=True, kw_only=True):
     truncated: bool = False
     clusters: list[MergedCluster]
     outliers: list[Outlier] = []
+    axes: list[int] | None = None
