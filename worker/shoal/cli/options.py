@@ -31,6 +31,16 @@ Name = Annotated[
         help="The consumer group and prefix of the output topics; by default shoal-<input>.",
     ),
 ]
+GroupBy = Annotated[
+    str | None,
+    typer.Option("--group-by", metavar="FIELD", help="One model for each value of this field."),
+]
+Text = Annotated[
+    str | None, typer.Option("--text", metavar="FIELD", help="The text that labels clusters.")
+]
+Time = Annotated[
+    str | None, typer.Option("--time", metavar="FIELD", help="The time at which a record occurred.")
+]
 
 
 def settings_from(
@@ -39,10 +49,15 @@ def settings_from(
     brokers: str | None = None,
     input_topic: str | None = None,
     name: str | None = None,
+    *,
+    group_by: str | None = None,
+    text: str | None = None,
+    time: str | None = None,
 ) -> "Settings":
     """The named flags are short forms of `--set`, and win over it."""
     from shoal.config import load_settings
 
     flags = {"kafka.bootstrap.servers": brokers, "input.topic": input_topic, "name": name}
+    flags |= {"input.group_by": group_by, "input.text": text, "input.time": time}
     given = [f"{key}={value}" for key, value in flags.items() if value is not None]
     return load_settings(config, [*(overrides or []), *given])
