@@ -49,6 +49,14 @@ def test_a_horizon_makes_it_forget(tmp_path):
     assert set(rounded_centers(snapshot)) == {(0, 10)}
 
 
+def without_times(snapshot):
+    clusters = [
+        replace(cluster, examples=[replace(each, timestamp=None) for each in cluster.examples])
+        for cluster in snapshot.clusters
+    ]
+    return replace(snapshot, timestamp=None, clusters=clusters)
+
+
 def test_as_a_stream_it_equals_the_worker(tmp_path):
     rows, labels = blobs(2500)
     overrides = ["input.topic=features", "input.keep=kind", "output.assignments=true"]
@@ -66,7 +74,7 @@ def test_as_a_stream_it_equals_the_worker(tmp_path):
     records = [StoredRecord(at, encoded(row), None, 1000 * at) for at, row in enumerate(documents)]
     workers = [run(settings_with(*overrides), records[:end]) for end in (1000, 2000, 2500)]
     written = list(map(Snapshot.from_json, snapshots.read_bytes().splitlines()))
-    assert written == [replace(worker.snapshot, timestamp=None) for worker in workers]
+    assert written == [without_times(worker.snapshot) for worker in workers]
     assert last == written[-1]
     lines = assignments.read_bytes().splitlines()
     assert list(map(Assignment.from_json, lines)) == workers[-1].assignments

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from shoal.clustering.arrays import FloatRows, Floats, Integers
 from shoal.clustering.features.state import COSINE, FLAT, LOG, Scale
@@ -11,7 +12,16 @@ from shoal.clustering.model import Model, State
 from shoal.clustering.online.intake import coordinates
 from shoal.clustering.online.pool import EXAMPLES, TALLIED, Pool
 from shoal.clustering.outliers.report import strangest
+from shoal.clustering.plane import map_points
 from shoal.clustering.results import Cluster, Example, Picture
+from shoal.clustering.traits import (
+    MOST_TRAITS,
+    Trait,
+    column_name,
+    is_embedding,
+    label_of,
+    strongest_traits,
+)
 
 SHOWN_VALUES = 5  # of each category field
 # A centre shows a feature only if this share of the cluster's weight has had it. Less than that are
@@ -101,22 +111,64 @@ def _categories(state: State, pool: Pool, slots: Integers) -> dict[str, dict[str
     return result
 
 
+def _label(
+    state: State,
+    model: Model,
+    pool: Pool,
+    slots: Integers,
+    center: list[float | None],
+    categories: dict[str, dict[str, float]],
+) -> str:
+    """Its traits beside the rest of the model's clusters."""
+    layout, whole, count = state.layout, model.pool, model.features.columns
+    if not layout or is_embedding(layout.names, count):
+        return ""
+    is_other = whole.micro["cluster"] >= 0
+    if pool is whole:
+        is_other[slots] = False
+    rest, others, contrasts = np.flatnonzero(is_other), None, np.zeros(count)
+    if len(rest):
+        own_place = _mean_and_place(model, pool, slots)[1]
+        others, other_place = _mean_and_place(model, whole, rest)
+        contrasts = own_place - other_place
+    traits = strongest_traits(layout.names, np.array(center, float), others, contrasts, MOST_TRAITS)
+    elsewhere = _categories(state, whole, rest) if len(rest) else {}
+    for column in layout.categories:
+        name = layout.name(column)
+        value, share = next(iter(categories[name].items()), ("", 0.0))
+        lead = share - elsewhere.get(name, {}).get(value, 0.0)
+        if share >= 0.5 and lead > 0:
+            contrast = lead if len(rest) else 0.0
+            traits.insert(0, Trait(column_name(layout.names, column), value, None, contrast, True))
+    return label_of(traits)
+
+
+def _mean_and_place(model: Model, pool: Pool, slots: Integers) -> tuple[Floats, Floats]:
+    """The mean of each column, in the input's units and as the model compares it."""
+    weights, count = pool.micro["weight"][slots, None], model.features.columns
+    shares = weights / weights.sum()
+    points = coordinates(model.features.scale, pool.means, slots)[:, :count]
+    return _weighted_mean(shares, pool.means[slots, :count]), (shares * points).sum(axis=0)
+
+
 def describe(state: State, model: Model, pool: Pool, slots: Integers) -> Cluster:
     """`pool` is the model's own, or one that holds a micro-cluster that has just left it."""
     micro, found = pool.micro.take(slots), extent(pool, model.features.scale, slots)
     remoteness = (found.scaled_squares + found.scaled_radius**2) / micro["weight"]
     typical = micro["examples"][np.argsort(remoteness, kind="stable")[:EXAMPLES]]
     rows = [row for row in typical.T.ravel().tolist() if row >= 0]
+    center, categories = _shown_center(model, pool, slots, found), _categories(state, pool, slots)
     return Cluster(
         id=int(micro["cluster"][0]),
-        center=_shown_center(model, pool, slots, found),
+        center=center,
         radius=found.radius,
         weight=found.weight / model.clock.gain,
         share=min(1.0, found.weight / total_weight(model.pool)),
         first_seen=float(min(micro["cluster_first_seen"][0], micro["last_seen"].max())),
         last_seen=float(micro["last_seen"].max()),
         examples=[Example(row) for row in rows[:EXAMPLES]],
-        categories=_categories(state, pool, slots),
+        categories=categories,
+        label=_label(state, model, pool, slots, center, categories),
     )
 
 
@@ -131,12 +183,14 @@ def _scales(model: Model) -> list[float] | None:
 
 def picture(state: State, model: Model) -> Picture:
     pool, ids = model.pool, model.pool.micro["cluster"]
+    axes, points = map_points(model)
     clusters = [
-        describe(state, model, pool, np.flatnonzero(ids == id)) for id in np.unique(ids[ids >= 0])
+        replace(describe(state, model, pool, np.flatnonzero(ids == id)), points=own)
+        for id, own in points.items()
     ]
     clusters.sort(key=lambda cluster: (-cluster.weight, cluster.id))
     columns = model.features.columns
     outliers = strangest(model, state.layout, state.category_texts) if state.layout else []
     return Picture(
-        model.clock.vectors, columns, noise_share(pool), clusters, _scales(model), outliers
+        model.clock.vectors, columns, noise_share(pool), clusters, _scales(model), outliers, axes
     )

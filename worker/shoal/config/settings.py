@@ -112,12 +112,17 @@ class InputSettings(Section):
         return copy
 
     @property
+    def kept(self) -> list[str]:
+        """The paths that are copied into assignments and examples."""
+        return [*self.keep, self.text] if self.text and self.text not in self.keep else self.keep
+
+    @property
     def extras(self) -> tuple[str, ...]:
         """The paths that are read beside the numbers."""
         categories = [name for name, each in self.features.items() if each.kind == "category"]
         time = [self.time] if self.time else []
         named = [name for name in categories if not name.isdecimal()]
-        return tuple(dict.fromkeys([*self.keep, *time, *self.where, *named]))
+        return tuple(dict.fromkeys([*self.kept, *time, *self.where, *named]))
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -128,7 +133,7 @@ class InputSettings(Section):
         if self.fields and self.dimensions not in (None, len(self.fields)):
             raise ValueError(f"input.dimensions: input.fields names {len(self.fields)} fields")
         if self.format in ("float32", "float64"):
-            for key in ("where", "vector", "fields", "time", "keep", "registry"):
+            for key in ("where", "vector", "fields", "time", "text", "keep", "registry"):
                 if getattr(self, key):
                     raise ValueError(f"input.{key}: does not apply to {self.format} records")
         elif (self.format != "json" or self.registry) and "url" not in self.registry:

@@ -68,7 +68,7 @@ def finish(
         batch.skipped += len(others)
         for position in others:
             batch.rejects.pop(position, None)
-    batch.kept = lambda position: {path: values_at(path)[position] for path in settings.keep}
+    batch.kept = lambda position: {path: values_at(path)[position] for path in settings.kept}
 
     for column in columns_of_kind("category", shape, settings):
         cells = batch.vectors[:, column].tolist()

@@ -9,6 +9,7 @@ from shoal.config import InputSettings
 from shoal.formats.paths import EACH, ROOT
 
 _MOST_NAMES_SHOWN = 40
+_HARMLESS = "\xa0\u200c\u200d"  # Python calls them unprintable, but words and emoji hold them.
 
 
 class Shape(msgspec.Struct, frozen=True):
@@ -64,8 +65,12 @@ def contradicting_key(shape: Shape, settings: InputSettings) -> str | None:
     return None
 
 
+def _escaped(name: str) -> str:
+    return "".join(c if c.isprintable() or c in _HARMLESS else repr(c)[1:-1] for c in name)
+
+
 def listed(names: "list[str] | tuple[str, ...]") -> str:
     """Names from users' data, cut short and safe to print on one line."""
-    shown = ", ".join(repr(name[:80])[1:-1] for name in names[:_MOST_NAMES_SHOWN])
+    shown = ", ".join(_escaped(name[:80]) for name in names[:_MOST_NAMES_SHOWN])
     more = len(names) - _MOST_NAMES_SHOWN
     return f"{shown} and {more} more" if more > 0 else shown

@@ -14,15 +14,17 @@ from shoal.config import Settings
 from shoal.formats.batch import Batch
 from shoal.formats.messages import Assignment, Event, Snapshot
 from shoal.formats.records import Records
-from shoal.formats.shape import Shape, listed
+from shoal.formats.shape import Shape, columns_of_kind, listed
 from shoal.pipeline.examples import (
     MOST_KEPT_IN_ASSIGNMENT,
     MOST_KEPT_IN_EXAMPLE,
     key_text,
+    readings,
     shortened,
     with_examples,
     with_records,
 )
+from shoal.pipeline.labels import ClusterTexts
 from shoal.pipeline.outputs import MergedIds, Outputs
 
 _SPARE_EXAMPLES = 1024
@@ -78,10 +80,12 @@ class Learner:
         model: Clusterer,
         examples: dict[int, Example] | None = None,
         time: float | None = None,
+        texts: dict[int, list[str]] | None = None,
     ) -> None:
         self.model = model
         self.examples = examples or {}
         self.time = time
+        self.texts = ClusterTexts(settings.input.text or "", texts if settings.input.text else None)
         self._settings = settings
         self._partition = partition
         self._topic = settings.input.topic or ""
@@ -99,19 +103,26 @@ class Learner:
             return []
         first_row, label = self.model.vectors, self._settings.output.assignments
         reasons: Reasons = {}
+        text = self._settings.input.text
         learned = learn_batch(
-            self.model, batch, shape, label=label, reasons=reasons if label else None
+            self.model, batch, shape, label=label or bool(text), reasons=reasons if label else None
         )
         outputs.vectors += len(batch.sources)
 
         held = self.model.example_rows()
         shown = [row.offset for change in learned.changes for row in change.cluster.examples]
         wanted = np.append(held, shown) if shown else held
-        self._note_examples(np.sort(wanted[wanted >= first_row]), first_row, batch, records)
+        self._note_examples(
+            np.unique(wanted[wanted >= first_row]), first_row, batch, shape, records
+        )
+        start = 0
         for change in learned.changes:
-            row = max(change.row - first_row, 0)
-            self._note_position(batch, records, row)
+            end = change.row - first_row + 1
+            self._note_texts(batch, learned, first_row, start, end)
+            self._note_position(batch, records, max(end - 1, 0))
             outputs.events.append(self._event_for(change))
+            start = end
+        self._note_texts(batch, learned, first_row, start, len(batch.sources))
         self._note_position(batch, records, len(batch.sources) - 1)
         if len(self.examples) > len(held) + _SPARE_EXAMPLES:
             self.forget_unused_examples()
@@ -128,7 +139,7 @@ class Learner:
         reasons: Reasons,
         merged: tuple[NDArray[np.int64], int] | None = None,
     ) -> list[tuple[bytes | None, bytes]]:
-        encode, partition, keep = msgspec.json.encode, self._partition, self._settings.input.keep
+        encode, partition, keep = msgspec.json.encode, self._partition, self._settings.input.kept
         merged_ids, view = merged or (np.full(len(batch.sources), NOISE), None)
         columns = batch.sources, learned.clusters, learned.distances, learned.scores, merged_ids
         result: list[tuple[bytes | None, bytes]] = []
@@ -176,8 +187,9 @@ class Learner:
             features=list(shape.fields) if shape and shape.fields else None,
             scales=summary.scales,
             noise_share=summary.noise_share,
-            clusters=[with_examples(cluster, self.examples) for cluster in summary.clusters],
+            clusters=[self._described(cluster) for cluster in summary.clusters],
             outliers=with_records(summary.outliers, self.examples),
+            axes=summary.axes,
         )
 
     def forget_unused_examples(self) -> None:
@@ -185,17 +197,37 @@ class Learner:
         self.examples = {row: self.examples[row] for row in held if row in self.examples}
 
     def _note_examples(
-        self, rows: NDArray[np.int64], first_row: int, batch: Batch, records: Records
+        self, rows: NDArray[np.int64], first_row: int, batch: Batch, shape: Shape, records: Records
     ) -> None:
-        keep = self._settings.input.keep
-        sources = batch.sources[rows - first_row].tolist()
-        previous = -1
-        for row, source in zip(rows.tolist(), sources, strict=True):
-            if source != previous:  # The rows of a packed record share one example.
+        if not len(rows):
+            return
+        settings, places = self._settings.input, rows - first_row
+        times = [math.nan] * len(rows) if batch.times is None else batch.times[places].tolist()
+        values = readings(batch, places, columns_of_kind("ignore", shape, settings))
+        columns = rows.tolist(), batch.sources[places].tolist(), times, values
+        previous, keep = -1, settings.kept
+        for row, source, time, own in zip(*columns, strict=True):
+            if source != previous:  # The rows of a packed record share these.
                 previous, record = source, records[source]
+                offset, key = record.offset(), key_text(record.key())
                 fields = shortened(batch.kept(source), MOST_KEPT_IN_EXAMPLE) if keep else {}
-                example = Example(record.offset(), key_text(record.key()), fields)
-            self.examples[row] = example
+            timestamp = None if math.isnan(time) else time
+            self.examples[row] = Example(offset, key, fields, timestamp=timestamp, values=own)
+
+    def _note_texts(
+        self, batch: Batch, learned: Learned, first_row: int, start: int, end: int
+    ) -> None:
+        if start < end and (path := self._settings.input.text):
+            sources = batch.sources[start:end]
+            self.texts.observe(
+                learned.clusters[start:end],
+                first_row + start,
+                lambda at: batch.kept(int(sources[at]))[path],
+            )
+
+    def _described(self, cluster: Cluster) -> Cluster:
+        cluster = with_examples(cluster, self.examples)
+        return self.texts.labelled(cluster) if self._settings.input.text else cluster
 
     def _note_position(self, batch: Batch, records: Records, row: int) -> None:
         self._last_offset = records[int(batch.sources[row])].offset()
@@ -207,13 +239,15 @@ class Learner:
             self.time = float(batch.times[row])
 
     def _event_for(self, change: Change) -> Event:
-        return self.event(change.kind, change.cluster, change.other, change.novel)
+        event = self.event(change.kind, change.cluster, change.other, change.novel)
+        self.texts.apply(change)
+        return event
 
     def event(
         self, kind: EventKind, cluster: Cluster, other: int | None = None, novel: bool = False
     ) -> Event:
         return Event.about(
-            with_examples(cluster, self.examples),
+            self._described(cluster),
             kind,
             other,
             topic=self._topic,

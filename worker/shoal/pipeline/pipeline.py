@@ -99,7 +99,9 @@ class Pipeline:
         if dict(model.settings) != dict(settings.clustering):
             model = Clusterer.from_bytes(model.to_bytes(), **dict(settings.clustering))
         pipeline = cls(settings, partition, registry=registry)
-        pipeline._learner = Learner(settings, partition, model, stored.examples, progress.time)
+        pipeline._learner = Learner(
+            settings, partition, model, stored.examples, progress.time, stored.texts
+        )
         pipeline._outputs.events += [pipeline._learner.event(*each) for each in corrections]
         pipeline.next_offset = progress.next_offset
         conflict = progress.conflict_with(settings.input)
@@ -193,16 +195,19 @@ class Pipeline:
     def state(self) -> bytes:
         self._learner.forget_unused_examples()
         examples = encode_examples(sorted(self._learner.examples.items()))
-        return encode_state(State(self.model.to_bytes(), examples, self._progress()))
+        texts = dict(sorted(self._learner.texts.held.items()))
+        return encode_state(State(self.model.to_bytes(), examples, self._progress(), texts))
 
     def start_journal(self, max_bytes: int) -> None:
         """Call it when all so far has been stored."""
+        self._learner.texts.take_changes()
         self.journal = Journal(self._progress(), self.model.vectors, max_bytes)
 
     def journal_entry(self) -> bytes:
         assert self.journal
         self._learner.forget_unused_examples()
-        return self.journal.entry(self._progress(), self._learner.examples, self.model.next_id)
+        examples, texts = self._learner.examples, self._learner.texts.take_changes()
+        return self.journal.entry(self._progress(), examples, self.model.next_id, texts)
 
     def _progress(self) -> Progress:
         form = self._settings.input.format

@@ -113,6 +113,8 @@ class Survey:
             return field.why_not_numeric()
         if path == settings.time or path in settings.where:
             return "the event time" if path == settings.time else "in input.where"
+        if path == settings.text:
+            return "the text"
         if path in self._envelope:
             return "envelope"
         if why := field.why_not_numeric() or role_by_name(path, field.is_whole):

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from shoal.clustering.results import Change, Example
 from shoal.formats.batch import Batch
+from shoal.pipeline.labels.texts import TextChanges
 from shoal.pipeline.storage.codec import encode_entry
 from shoal.pipeline.storage.schema import Announcement, Entry, Progress, Rows, encode_examples
 
@@ -43,7 +44,9 @@ class Journal:
             self._changes += changes
         return self._free_bytes >= 0
 
-    def entry(self, progress: Progress, examples: Mapping[int, Example], next_id: int) -> bytes:
+    def entry(
+        self, progress: Progress, examples: Mapping[int, Example], next_id: int, texts: TextChanges
+    ) -> bytes:
         sample = progress.sample
         start = self._sampled if sample is self._sample else 0
         entry = Entry(
@@ -56,6 +59,7 @@ class Journal:
             shape=None if progress.shape == self._shape else progress.shape,
             sample=sample and replace(sample, records=sample.records[start:]),
             sample_start=start,
+            texts=texts,
         )
         return encode_entry(entry, _COMPRESS_ABOVE * self.input_bytes)
 

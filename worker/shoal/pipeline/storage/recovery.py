@@ -12,6 +12,7 @@ import numpy as np
 from shoal import Clusterer
 from shoal.clustering.results import Cluster, EventKind
 from shoal.errors import StateError
+from shoal.pipeline.labels.texts import apply_text_changes
 from shoal.pipeline.learner import learn_batch
 from shoal.pipeline.storage.codec import decode_entry, decode_state, reporting_corruption
 from shoal.pipeline.storage.journal import announcements, batches_of, progress_after
@@ -28,7 +29,7 @@ class Recovered:
             saved = decode_state(state)
             self.examples = dict(decode_examples(saved.examples))
         self.model = Clusterer.from_bytes(saved.model)
-        self.progress = saved.progress
+        self.progress, self.texts = saved.progress, saved.texts
         self.is_exact = True
 
     def replay(self, journal: Sequence[bytes]) -> None:
@@ -38,6 +39,7 @@ class Recovered:
             for entry in entries:
                 self.progress = progress_after(self.progress, entry)
                 self.examples.update(decode_examples(entry.examples))
+                apply_text_changes(self.texts, entry.texts)
             replayed = []
             for batch in batches_of(entries, self.dimensions):
                 learned = learn_batch(self.model, batch, self.progress.shape, label=False)
@@ -84,6 +86,7 @@ def recover(state: bytes, journal: Sequence[bytes]) -> tuple[Recovered, list[Cor
     recovered.model.start_ids_at(next_id)
 
     now = {cluster.id: cluster for cluster in recovered.model.snapshot().clusters}
+    recovered.texts = {id: texts for id, texts in recovered.texts.items() if id in now}
     corrections: list[Correction] = [("expired", _unknown(id)) for id in live if id not in now]
     corrections += [
         ("returned" if id < next_id else "born", now[id]) for id in now if id not in live

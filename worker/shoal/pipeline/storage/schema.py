@@ -12,6 +12,7 @@ from msgspec import UNSET, Struct
 from shoal.clustering.results import Example
 from shoal.config import InputSettings
 from shoal.formats.shape import Shape, contradicting_key
+from shoal.pipeline.labels.texts import TextChanges
 from shoal.pipeline.sample import Sample
 
 Count = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
@@ -42,11 +43,15 @@ class Progress(Struct, frozen=True):
 
 
 class State(Struct, frozen=True):
-    """One partition, whole. `examples` is from `encode_examples`, keyed by row number."""
+    """One partition, whole. `examples` is from `encode_examples`, keyed by row number.
+
+    `texts` are each cluster's, from `input.text`.
+    """
 
     model: bytes
     examples: bytes
     progress: Progress
+    texts: dict[int, list[str]] = {}
 
 
 class Rows(Struct, frozen=True, array_like=True):
@@ -85,6 +90,7 @@ class Entry(Struct, frozen=True, array_like=True):
     shape: Shape | None
     sample: Sample | None
     sample_start: Count
+    texts: TextChanges = {}
 
 
 class MergeState(Struct, frozen=True):
@@ -107,22 +113,24 @@ class _Example(Struct, array_like=True):
     key: str | None
     fields: dict[str, Any]
     partition: int | None
+    timestamp: float | None = None
+    values: list[float | str | None] | None = None
 
 
 def encode_examples(examples: Iterable[tuple[int, Example]]) -> bytes:
     """They are JSON, because kept fields can hold integers too large for MessagePack."""
     return msgspec.json.encode(
         [
-            _Example(
-                owner, e.offset, e.key, e.fields, None if e.partition is UNSET else e.partition
-            )
+            _Example(owner, e.offset, e.key, e.fields, partition, e.timestamp, e.values)
             for owner, e in examples
+            for partition in [None if e.partition is UNSET else e.partition]
         ]
     )
 
 
 def decode_examples(data: bytes) -> list[tuple[int, Example]]:
     return [
-        (e.owner, Example(e.offset, e.key, e.fields, UNSET if e.partition is None else e.partition))
+        (e.owner, Example(e.offset, e.key, e.fields, partition, e.timestamp, e.values))
         for e in msgspec.json.decode(data, type=list[_Example])
+        for partition in [UNSET if e.partition is None else e.partition]
     ]
