@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 from shoal import clustering
 
 if TYPE_CHECKING:
-    from shoal.clustering import Clusterer
+    from shoal.clustering import Clusterer, GroupedClusterer
 
-__all__ = ["Clusterer"]
+__all__ = ["Clusterer", "GroupedClusterer"]
 
 
 def __getattr__(name: str) -> Any:
-    if name == "Clusterer":
-        return clustering.Clusterer
+    if name in __all__:
+        return getattr(clustering, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -5,6 +5,7 @@ import struct
 import tracemalloc
 import zlib
 from datetime import timedelta
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 
 from shoal import Clusterer
 from shoal.clustering.storage import format2
-from shoal.clustering.storage.schema import ARRAYS, NUMBERS
+from shoal.clustering.storage.schema import ARRAYS, NUMBERS, REFERENCES
 from shoal.errors import NewerFormatError, StateError
 from tests.clustering.streams import ALGORITHMS, A, B, around
 
@@ -82,11 +83,10 @@ def test_a_later_format_asks_for_an_upgrade():
 
 def tampered(change):
     data = Clusterer(capacity=32).partial_fit(around([A, B], 505)).to_bytes()
-    stored, rewritten = format2.read(memoryview(data)[8:-4]), bytearray(data[:8])
+    stored = format2.read(memoryview(data)[8:-4])
     stored.arrays.update({name: array.copy() for name, array in stored.arrays.items()})
     change(stored)
-    format2.write(stored, rewritten)
-    return sealed(rewritten)
+    return sealed(data[:8] + format2.write(stored))
 
 
 @pytest.mark.parametrize(
@@ -111,13 +111,14 @@ def test_values_that_compiled_code_could_not_survive_are_refused(change):
 
 def test_every_field_of_the_state_is_stored_or_known_to_be_derived():
     model = Clusterer().partial_fit([A])._state.model
+    parts = "clock", "schedule", "features", "features.scale", "pool", "norms", *REFERENCES
     scalars = {
         f"{part}.{name}"
-        for part in ("clock", "schedule", "features", "pool")
-        for name, field in getattr(model, part)._type.fields.items()
+        for part in parts
+        for name, field in attrgetter(part)(model)._type.fields.items()
         if not field.constant
     }
-    assert scalars - set(NUMBERS) == {"features.sampled", "pool.used", "pool.top"}
+    assert scalars <= set(NUMBERS)
     assert {f"micro.{name}" for name in model.pool.micro.dtype.names} <= set(ARRAYS)
     features = {f"feature.{name}" for name in model.features.each.dtype.names}
     assert features - set(ARRAYS) == {"feature.kind", "feature.weight"}

@@ -29,7 +29,7 @@ def test_it_opens_with_its_counts_and_clusters(name, case):
         assert now["center"][:read] == pytest.approx(then["center"][:read])
         for field in "id", "radius", "weight", "share", "first_seen", "last_seen":
             assert now[field] == pytest.approx(then[field])
-        assert now["examples"] == then["examples"]
+        assert [e["offset"] for e in now["examples"]] == [e["offset"] for e in then["examples"]]
     rows = storage.stream(name)[0][LEARNED - 300 : LEARNED]
     assert np.mean(model.predict(rows) == case["labels"]) > 0.99
 

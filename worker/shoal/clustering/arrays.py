@@ -12,6 +12,8 @@ FloatRows = Annotated[NDArray[np.float64], np.float64, 2]
 Singles = Annotated[NDArray[np.float32], np.float32, 1]
 SingleRows = Annotated[NDArray[np.float32], np.float32, 2]
 Integers = Annotated[NDArray[np.int64], np.int64, 1]
+Shorts = Annotated[NDArray[np.int16], np.int16, 1]
+Bytes = Annotated[NDArray[np.uint8], np.uint8, 1]
 IntegerRows = Annotated[NDArray[np.int64], np.int64, 2]
 
 LANES = 16  # The loop takes this many numbers at once, so rows are padded to a multiple of it.
@@ -50,4 +52,4 @@ def zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 
 def record_type(*fields: tuple[Any, ...]) -> np.dtype[Any]:
     """A structured type whose fields are attributes, in Python as they are in compiled code."""
-    return np.dtype((np.record, list(fields)))
+    return np.dtype((np.record, np.dtype(list(fields), align=True)))

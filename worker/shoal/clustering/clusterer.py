@@ -1,67 +1,35 @@
 """The library's public class."""
 
 import threading
-from datetime import timedelta
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from shoal.clustering import storage
-from shoal.clustering.describe import noise_share, picture
+from shoal.clustering import batches, storage
+from shoal.clustering.batches import NO_LABELS, SPARE_TEXTS
+from shoal.clustering.batches import Reasons as Reasons
+from shoal.clustering.describe import example_rows, noise_share, picture
 from shoal.clustering.diagnosis import diagnose, feature_uses, unread_columns
 from shoal.clustering.features.frames import Table
-from shoal.clustering.features.layout import Layout
-from shoal.clustering.features.rows import Rows, checked_times
-from shoal.clustering.features.state import apply_settings
-from shoal.clustering.maintenance import maintain
-from shoal.clustering.model import Model, State, make_room, new_model
+from shoal.clustering.features.rows import Rows
+from shoal.clustering.maintenance import SETTLING, maintain
+from shoal.clustering.model import Model, State
 from shoal.clustering.online.labelling import label_rows
-from shoal.clustering.online.learning import DUE, FULL, NEWS, learn_rows
+from shoal.clustering.online.learning import learn_rows
 from shoal.clustering.online.placing import Labels
 from shoal.clustering.online.pool import allow_gaps
 from shoal.clustering.online.workspace import workspace_for
-from shoal.clustering.outliers.report import named_reasons, recent_outliers
-from shoal.clustering.outliers.state import REASONS, ROW
 from shoal.clustering.results import (
     NOISE,
-    OUTLIER_THRESHOLD,
     Change,
     FeatureUse,
     Learned,
     Picture,
-    Reason,
     Stats,
 )
 from shoal.clustering.settings import ClusteringSettings, checked_settings
 from shoal.clustering.storage.conversion import counted_texts
-from shoal.clustering.storage.new_settings import check_layout_change, ignore_columns
-from shoal.clustering.tracking.events import EventLog
-from shoal.errors import InputError
-
-_NO_FLOATS, _NO_ROWS = np.empty(0), np.empty((0, 3 * REASONS))
-_NO_LABELS = Labels(np.empty(0, np.int64), _NO_FLOATS, _NO_FLOATS, _NO_ROWS)
-Reasons = dict[int, list[Reason]]  # by row of the batch
-
-_SPARE_TEXTS = 1024  # category values that are held beyond those that the pool has room to count
-
-
-def _labels(rows: Rows, explained: bool) -> Labels:
-    count = rows.count
-    reasons = np.empty((count, 3 * REASONS)) if explained and rows.layout.names else _NO_ROWS
-    return Labels(np.empty(count, np.int64), np.zeros(count), np.zeros(count), reasons)
-
-
-def _explain(
-    rows: Rows, labels: Labels, texts: dict[float, str], reasons: Reasons | None, start: int = 0
-) -> None:
-    if reasons is not None and len(labels.reasons):
-        for row in np.flatnonzero(labels.scores > OUTLIER_THRESHOLD).tolist():
-            reasons[start + row] = named_reasons(rows.layout, texts, labels.reasons[row])
-
-
-def _from_row(labels: Labels, start: int) -> Labels:
-    return Labels._make(array[start:] for array in labels) if start else labels
 
 
 class Clusterer:
@@ -99,19 +67,17 @@ class Clusterer:
 
     @property
     def next_id(self) -> int:
-        return model.next_id if (model := self._state.model) else self._state.first_id
+        return self._state.next_id
 
     def start_ids_at(self, first_id: int) -> None:
         """Keep clear of the ids that an earlier model gave out."""
         with self._lock:
-            self._state.first_id = max(int(first_id), self.next_id)
-            if model := self._state.model:
-                model.next_id = self._state.first_id
+            self._state.start_ids_at(first_id)
 
     def partial_fit(self, X: ArrayLike | Table, *, times: ArrayLike | None = None) -> Self:
         """Learn rows. `times` are Unix seconds or dates; a masked value is a missing reading."""
         with self._lock:
-            self._learn(self._checked(X), times, _NO_LABELS, None, None)
+            self._learn(batches.checked(self._state, X), times, NO_LABELS, None, None)
         return self
 
     def learn(
@@ -127,8 +93,8 @@ class Clusterer:
         If the columns have names, a dictionary given as `reasons` gets those of each outlier.
         """
         with self._lock:
-            rows = self._checked(X)
-            labels = _labels(rows, reasons is not None) if label else _NO_LABELS
+            rows = batches.checked(self._state, X)
+            labels = batches.new_labels(rows, reasons is not None) if label else NO_LABELS
             learned = Learned(*labels[:3], [])
             self._learn(rows, times, labels, learned.changes, reasons)
         return learned
@@ -136,18 +102,21 @@ class Clusterer:
     def predict(self, X: ArrayLike | Table) -> NDArray[np.int64]:
         """Each row's cluster id, or -1 for noise."""
         with self._lock:
-            rows = self._checked(X)
+            rows = batches.checked(self._state, X)
             clusters = np.empty(rows.count, np.int64)
-            self._label(rows, _NO_LABELS._replace(clusters=clusters), {})
+            self._label(rows, NO_LABELS._replace(clusters=clusters), {})
         return clusters
 
     def assign(self, X: ArrayLike | Table, *, reasons: Reasons | None = None) -> Learned:
         """Each row's cluster id, distance and outlier score. Nothing is learned."""
         with self._lock:
-            rows = self._checked(X)
-            labels, texts = _labels(rows, reasons is not None), dict(self._state.category_texts)
+            rows = batches.checked(self._state, X)
+            labels, texts = (
+                batches.new_labels(rows, reasons is not None),
+                dict(self._state.category_texts),
+            )
             self._label(rows, labels, texts)
-            _explain(rows, labels, texts, reasons)
+            batches.explain(rows, labels, texts, reasons)
         return Learned(*labels[:3], [])
 
     def settle(self) -> list[Change]:
@@ -155,7 +124,7 @@ class Clusterer:
         changes: list[Change] = []
         with self._lock:
             if model := self._state.model:
-                for _ in range(2):  # The first holds back clusters that have only just begun.
+                for _ in range(SETTLING):
                     self._maintain(model, changes, final=True)
         return changes
 
@@ -197,11 +166,7 @@ class Clusterer:
     def example_rows(self) -> NDArray[np.int64]:
         """The numbers of all rows learned so far that may yet be shown as examples."""
         with self._lock:
-            if not (model := self._state.model):
-                return np.empty(0, np.int64)
-            micro = model.pool.micro
-            rows = micro["examples"].compress(micro["weight"] > 0, axis=0).ravel()
-            return np.append(rows[rows >= 0], recent_outliers(model)[:, ROW].astype(np.int64))
+            return example_rows(self._state)
 
     def to_bytes(self) -> bytes:
         with self._lock:
@@ -217,28 +182,13 @@ class Clusterer:
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_bytes, (self.to_bytes(),)
 
-    def _checked(self, X: ArrayLike | Table) -> Rows:
-        known = self._state.layout
-        rows = Rows(X, self._state.settings, known)
-        if known and rows.layout is not known:  # Its columns are named for the first time.
-            check_layout_change(known, rows.layout)
-        return rows
-
     def _label(self, rows: Rows, labels: Labels, texts: dict[float, str]) -> None:
         if not (model := self._state.model):
             labels.clusters.fill(NOISE)
             return
         for start, piece in rows.pieces(texts):
-            label_rows(model, workspace_for(model), piece, rows.gaps, *_from_row(labels, start))
-
-    def _adopt(self, layout: Layout) -> Model:
-        state = self._state
-        if state.model:
-            apply_settings(state.model.features, layout)
-            ignore_columns(state.model, layout.ignored)
-        state.layout = layout
-        state.model = state.model or new_model(state.settings, layout, state.first_id)
-        return state.model
+            own = batches.between(labels, start, start + len(piece))
+            label_rows(model, workspace_for(model), piece, rows.gaps, *own)
 
     def _learn(
         self,
@@ -248,48 +198,32 @@ class Clusterer:
         changes: list[Change] | None,
         reasons: Reasons | None,
     ) -> None:
-        state, seconds = self._state, checked_times(times, rows.count)
+        state, seconds = self._state, batches.seconds(self._state, rows, times)
         if not (rows.count or state.model):
             return
-        if times is None and rows.count and isinstance(state.settings.horizon, timedelta):
-            raise InputError("the horizon is a duration, so each row needs a time: pass times=")
-        model = (
-            state.model if state.model and rows.layout is state.layout else self._adopt(rows.layout)
-        )
+        model = state.model
+        if not model or rows.layout is not state.layout:
+            model = batches.adopt(state, rows.layout)
         if rows.gaps:
             allow_gaps(model.pool)
         workspace, report = workspace_for(model), changes is not None
         for start, piece in rows.pieces(state.category_texts):
             done, own_times = 0, seconds[start:] if start else seconds
+            own = batches.between(labels, start, start + len(piece))
             while done < len(piece):
                 done, why = learn_rows(
-                    model, workspace, piece, own_times, rows.gaps, done, report,
-                    *_from_row(labels, start),
-                )  # fmt: skip
-                if why & NEWS:
-                    events = EventLog(state, changes)
-                    events.add_departure(workspace)
-                    if model.rules.lists_all:
-                        events.add_newest(model.pool)
-                if why & FULL:
-                    make_room(model)
-                if why & DUE:
-                    self._maintain(model, changes)
-            end = start + len(piece)
-            own = (
-                Labels._make(array[start:end] for array in labels)
-                if reasons is not None
-                else labels
-            )
-            _explain(rows, own, state.category_texts, reasons, start)
-            if len(texts := state.category_texts) > _SPARE_TEXTS + model.pool.tallies.size:
+                    model, workspace, piece, own_times, rows.gaps, done, report, *own
+                )
+                if why:
+                    batches.attend(state, model, workspace, why, changes)
+            batches.explain(rows, own, state.category_texts, reasons, start)
+            if len(texts := state.category_texts) > SPARE_TEXTS + model.pool.tallies.size:
                 counted = counted_texts(state)
                 texts.clear()
                 texts.update(counted)
 
     def _maintain(self, model: Model, changes: list[Change] | None, final: bool = False) -> None:
-        state = self._state
-        maintain(model, workspace_for(model), state, EventLog(state, changes), final)
+        maintain(self._state, model, changes, final)
 
 
 def warm_up() -> None:

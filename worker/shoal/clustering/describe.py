@@ -11,7 +11,8 @@ from shoal.clustering.features.state import COSINE, FLAT, LOG, Scale
 from shoal.clustering.model import Model, State
 from shoal.clustering.online.intake import coordinates
 from shoal.clustering.online.pool import EXAMPLES, TALLIED, Pool
-from shoal.clustering.outliers.report import strangest
+from shoal.clustering.outliers.report import recent_outliers, strangest
+from shoal.clustering.outliers.state import ROW
 from shoal.clustering.plane import map_points
 from shoal.clustering.results import Cluster, Example, Picture
 from shoal.clustering.traits import (
@@ -170,6 +171,15 @@ def describe(state: State, model: Model, pool: Pool, slots: Integers) -> Cluster
         categories=categories,
         label=_label(state, model, pool, slots, center, categories),
     )
+
+
+def example_rows(state: State) -> Integers:
+    """All rows that may yet be shown as examples."""
+    if not (model := state.model):
+        return np.empty(0, np.int64)
+    micro = model.pool.micro
+    rows = micro["examples"].compress(micro["weight"] > 0, axis=0).ravel()
+    return np.append(rows[rows >= 0], recent_outliers(model)[:, ROW].astype(np.int64))
 
 
 def _scales(model: Model) -> list[float] | None:

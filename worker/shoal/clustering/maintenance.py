@@ -4,17 +4,17 @@ import numpy as np
 
 from shoal.clustering.features.inference import infer
 from shoal.clustering.features.scale import choose_metric, fit_scale, inference_is_due
-from shoal.clustering.features.state import COSINE
 from shoal.clustering.grouping.adaptive import group_adaptively
 from shoal.clustering.grouping.leaders import group_leaders
-from shoal.clustering.model import Model, State
+from shoal.clustering.model import Model, State, allow_norms
 from shoal.clustering.online import refresh
 from shoal.clustering.online.gaps import renew_stand_ins
 from shoal.clustering.online.pool import allow_blocks
-from shoal.clustering.online.summarise import has_embeddings, summarise
-from shoal.clustering.online.workspace import Workspace
+from shoal.clustering.online.summarise import summarise
+from shoal.clustering.online.workspace import Workspace, workspace_for
 from shoal.clustering.outliers.limits import set_limits
-from shoal.clustering.outliers.renewal import renew_norms
+from shoal.clustering.outliers.renewal import FIRST_RENEWAL, renew_norms
+from shoal.clustering.results import Change
 from shoal.clustering.rules import ADAPTIVE, AGGLOMERATIVE, LEADER
 from shoal.clustering.tracking.confirmation import hold_back
 from shoal.clustering.tracking.events import EventLog
@@ -23,24 +23,24 @@ from shoal.clustering.tracking.lineage import TENURE, adopt, trace
 from shoal.clustering.tracking.pruning import prune
 from shoal.clustering.tracking.schedule import schedule_next
 
+SETTLING = 2  # rounds at the end of a file; the first holds back clusters that have only just begun
 GROUPINGS = {ADAPTIVE: group_adaptively, LEADER: group_leaders, AGGLOMERATIVE: group_leaders}
 
 
-def maintain(
-    model: Model, workspace: Workspace, state: State, events: EventLog, final: bool
-) -> None:
+def maintain(state: State, model: Model, changes: list[Change] | None, final: bool) -> None:
+    workspace = workspace_for(model)
     refresh.age_pool(model, workspace)
     refit_scale(model)
     refresh.follow_scale(model, workspace)
-    renew_norms(model, has_embeddings(model), final)
-    regroup(model, workspace, state, events)
+    if model.clock.vectors >= FIRST_RENEWAL:
+        allow_norms(model)
+        renew_norms(model, final)
+    regroup(model, workspace, state, EventLog(state, changes))
 
 
 def refit_scale(model: Model) -> None:
     features, clock = model.features, model.clock
     choose_metric(features, clock.vectors)
-    if features.metric == COSINE and features.sampled:
-        features.sample, features.sampled, features.fresh = features.sample[:0].copy(), 0, 0
     if inference_is_due(features, clock.vectors):
         infer(features, model.rules)
     elapsed = clock.age - model.schedule.maintained_age

@@ -11,7 +11,7 @@ from shoal.clustering.features.layout import Layout
 from shoal.clustering.features.state import Features, grow_sample, new_features, sample_is_full
 from shoal.clustering.online.clock import Clock, new_clock
 from shoal.clustering.online.pool import Pool, allocate, new_pool, pool_is_full
-from shoal.clustering.outliers.state import NO_NORMS, Norms
+from shoal.clustering.outliers.state import NO_NORMS, Norms, new_norms
 from shoal.clustering.rules import Rules, rules_for
 from shoal.clustering.settings import ClusteringSettings
 from shoal.clustering.tracking.schedule import Schedule
@@ -51,11 +51,21 @@ class State:
 
     settings: ClusteringSettings
     first_id: int = 0
+    group: str | None = None  # whose model it is, if it is one of many
     layout: Layout | None = None
     model: Model | None = None
     expired: list[Expired] = field(default_factory=list)
     disputes: dict[int, int] = field(default_factory=dict)  # see `tracking.confirmation`
     category_texts: dict[float, str] = field(default_factory=dict)  # by code
+
+    @property
+    def next_id(self) -> int:
+        return self.model.next_id if self.model else self.first_id
+
+    def start_ids_at(self, first_id: int) -> None:
+        self.first_id = max(int(first_id), self.next_id)
+        if self.model:
+            self.model.next_id = self.first_id
 
 
 def new_model(settings: ClusteringSettings, layout: Layout, first_id: int) -> Model:
@@ -71,6 +81,11 @@ def new_model(settings: ClusteringSettings, layout: Layout, first_id: int) -> Mo
         next_id=first_id,
         serial=next(_serials),
     )
+
+
+def allow_norms(model: Model) -> None:
+    if model.norms is NO_NORMS:
+        model.norms = new_norms(model.pool.dimensions * model.rules.summarises)
 
 
 @inlined

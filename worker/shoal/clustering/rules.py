@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Final
 
 from shoal.clustering.compiler.structs import struct
-from shoal.clustering.settings import ClusteringSettings
+from shoal.clustering.settings import GROUP_CAPACITY, ClusteringSettings
 
 ADAPTIVE, LEADER, AGGLOMERATIVE = range(3)
 AUTO_VECTORS, AUTO_SECONDS = 10_000, 900.0
@@ -25,6 +25,7 @@ class Rules:
     # Every micro-cluster is a cluster, from its first vector on.
     lists_all: Final[bool]
 
+    compact: Final[bool]  # see `GROUP_CAPACITY`
     by_range: Final[bool]
     protects: Final[bool]
     radius: Final[float]  # 0 without `has_radius`
@@ -52,6 +53,7 @@ def rules_for(settings: ClusteringSettings) -> Rules:
         summarises=algorithm == ADAPTIVE,
         has_radius=algorithm == LEADER,
         lists_all=algorithm == AGGLOMERATIVE and settings.cut_percentile == 0,
+        compact=algorithm == ADAPTIVE and 0 < (settings.capacity or 0) <= GROUP_CAPACITY,
         by_range=settings.scale == "range",
         protects=settings.protect_established,
         radius=settings.radius if algorithm == LEADER else 0.0,

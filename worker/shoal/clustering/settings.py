@@ -19,6 +19,9 @@ from shoal.errors import SettingsError
 
 MAX_DIMENSIONS = 16_384
 USUAL_CAPACITY, ADAPTIVE_CAPACITY, MAX_CAPACITY = 256, 1024, 4096
+# An `adaptive` model with at most this capacity is one of many, such as a group's. It is compact:
+# its pool and its samples start smaller, and grow with the data.
+GROUP_CAPACITY = 64
 MAX_MAGNITUDE = 1e100  # squares of larger values, summed, could overflow
 # Up to this many dimensions, each micro-cluster keeps a sum of squares for each. In a wider pool
 # they share one row, since a row each would double its size.
@@ -114,8 +117,8 @@ class ClusteringSettings(Section):
         None,
         ge=2,
         le=MAX_CAPACITY,
-        description="Most micro-clusters per partition. `null` is 1,024 for `adaptive`, or as few "
-        "as 256 past 2,048 dimensions, and 256 for the others.",
+        description="Most micro-clusters per model. `null` is 1,024 for `adaptive`, or as few "
+        "as 256 past 2,048 dimensions, 256 for the others, and 64 for each group of any.",
     )
     radius: float = Field(0.1, gt=0, description="The reach of a `leader`, in scaled units.")
     cut_percentile: float = Field(

@@ -136,6 +136,17 @@ def struct(cls: Class) -> Class:
     return cast(Class, made)
 
 
+def reset(instance: Any) -> None:
+    """Give each field that has a default that value again."""
+    for name, value in instance._defaults.items():
+        setattr(instance, name, value)
+
+
+def address_of(instance: Any, name: str) -> int:
+    """Of a scalar field."""
+    return int(instance.address + instance._type.fields[name].offset)
+
+
 register_model(_StructType)(models.OpaqueModel)
 typeof_impl.register(_Struct)(lambda instance, _: instance._type)
 

@@ -68,6 +68,8 @@ def choose_metric(features: Features, vectors: int) -> None:
         cosine = cosine and features.each[j].kind != LOG
     if vectors >= METRIC_SAMPLE:
         features.metric = COSINE if cosine else EUCLIDEAN
+    if features.metric == COSINE:
+        features.sampled = features.fresh = 0
     features.cosine = cosine
 
 

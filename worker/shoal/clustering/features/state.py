@@ -17,6 +17,7 @@ AUTO, EUCLIDEAN, COSINE = range(3)
 INFERRED, NUMBER, LOG, CODE_BIT, UNUSED = range(5)
 
 SAMPLE = 128  # rows; enough to tell a tenth of the values from the rest
+EMBEDDING_DIMENSIONS = 32
 MOST_COUNTED = 2**30
 SMALLEST_RANGE = 1e-100
 FLAT = 1 / SMALLEST_RANGE  # the stretch of a feature that has not varied yet
@@ -129,6 +130,11 @@ def apply_settings(features: Features, layout: Layout) -> None:
         weights[column] = feature.weight
     for place, column in enumerate(layout.categories):
         kinds[layout.bits_of(place)], weights[layout.bits_of(place)] = CODE_BIT, weights[column]
+
+
+@inlined
+def has_embeddings(features: Features) -> bool:
+    return features.cosine and features.columns >= EMBEDDING_DIMENSIONS
 
 
 @inlined

@@ -12,15 +12,18 @@ from shoal.clustering.grouping.links import link, smooth_borders
 from shoal.clustering.grouping.summary import Grouping, Summary
 from shoal.clustering.grouping.tree import grow_tree
 from shoal.clustering.grouping.valleys import divide_at_valleys
+from shoal.clustering.results import NOISE
 
 PLANE = 2  # In so few dimensions, the valleys tell all.
 
 
 @allocating_kernel
 def group_adaptively(summary: Summary) -> Grouping:
+    extents, borders = np.zeros(summary.count), np.zeros(summary.count)
+    if summary.too_early:
+        return Grouping(np.zeros(summary.count, np.int64) + NOISE, extents, borders)
     density = estimate_density(summary)
     regions = divide_at_valleys(summary, density)
-    extents, borders = np.zeros(summary.count), np.zeros(summary.count)
     draw_borders(summary, density, Grouping(regions, extents, borders))
     alike = alike_gap(summary, density)
     if summary.dimensions <= PLANE and not summary.wanted:

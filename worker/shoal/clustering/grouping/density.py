@@ -20,6 +20,7 @@ from shoal.clustering.order_statistics import select
 # A level looks at this many of 1,000 vectors, and at a number that grows with this power of theirs.
 MASS, MASS_POWER = 14.6, 0.35
 FEWEST_SLOTS = 3.5  # Nor does it look at less than this many, or it would show their edges.
+SMALL_POOL = 80  # In fewer slots, that many would be more than a whole cluster.
 # More vectors than this do not make a level surer, since any real density has shallow ripples.
 MOST_VECTORS = 30.0
 DIMENSION_MASS = 0.45  # of the mass; the dimension is measured from this to four times as much
@@ -63,7 +64,7 @@ def _level(summary: Summary, slot: int, mass: float) -> tuple[float, float]:
     weight, own_gap = inside(summary, slot)
     found = min(weight, mass)
     gaps, extrapolated = found * own_gap, math.inf
-    for rank in range(summary.gaps.shape[1]):
+    for rank in range(summary.ranks):
         other = summary.neighbours[slot, rank]
         if found >= FEWEST_TIGHT:
             extrapolated = min(extrapolated, gaps * mass / found**2)
@@ -129,10 +130,11 @@ def estimate_density(summary: Summary) -> Density:
         squares += summary.weights[slot] ** 2 * summary.inverse_effective_counts[slot]
     worth = min(summary.weight / squares, 2.0)  # Under decay, a unit of weight is two vectors.
     vectors = MASS * (worth * summary.weight / 1000) ** MASS_POWER
+    slots = max(summary.capacity, SMALL_POOL)
     levels, growths, mass = (
         np.zeros(count),
         np.zeros(count),
-        max(vectors / worth, FEWEST_SLOTS * summary.weight / summary.capacity),
+        max(vectors / worth, FEWEST_SLOTS * summary.weight / slots),
     )
     for slot in range(count):
         level, extrapolated = _level(summary, slot, mass)

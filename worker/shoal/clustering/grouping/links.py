@@ -23,7 +23,7 @@ class Links(NamedTuple):
 @allocating_helper
 def link(summary: Summary, regions: Integers) -> Links:
     """The pull of a neighbour falls to nothing at the farthest one. Noise takes no part."""
-    count, ranks = summary.count, summary.gaps.shape[1]
+    count, ranks = summary.count, summary.ranks
     starts = np.zeros(count + 2, np.int64)
     for slot in range(count):
         for rank in range(ranks if regions[slot] >= 0 else 0):

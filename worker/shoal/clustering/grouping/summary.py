@@ -17,6 +17,7 @@ class Summary:
 
     count: int = 0
     capacity: Final[int]
+    ranks: int  # how many of each slot's neighbours count
     dimensions: int = 0  # that vectors are compared on
     support: float = 0.0  # the least weight of a cluster
     weight: float = 0.0  # of all slots
@@ -26,6 +27,7 @@ class Summary:
     embeddings: bool = False  # whether the vectors are wide, and compared by cosine
     independence: float = 1.0  # the share of a vector that is news, given the ones before it
     wanted: int = 0  # how many groups, or 0 for as many as there are
+    too_early: bool = False  # whether it has seen too little to have any group
     settled: bool = False  # whether the model has seen enough to trust its last grouping
 
     points: SingleRows
@@ -53,6 +55,7 @@ class Grouping(NamedTuple):
 def new_summary(points: SingleRows, capacity: int, neighbours: int) -> Summary:
     return Summary(
         capacity=capacity,
+        ranks=neighbours,
         points=points,
         weights=np.zeros(capacity),
         scatters=np.zeros(capacity),

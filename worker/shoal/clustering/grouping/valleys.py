@@ -61,7 +61,7 @@ def _span(summary: Summary, slot: int, rank: int) -> float:
 
 @allocating_helper
 def _climb(summary: Summary, levels: Floats) -> Integers:
-    groups, ranks = singletons(summary), summary.gaps.shape[1]
+    groups, ranks = singletons(summary), summary.ranks
     for slot in range(summary.count):
         for rank in range(ranks if summary.weights[slot] > 0 else 0):
             other = summary.neighbours[slot, rank]
@@ -76,7 +76,7 @@ def _climb(summary: Summary, levels: Floats) -> Integers:
 
 @allocating_helper
 def _find_passes(summary: Summary, density: Density, peaks: Integers) -> Passes:
-    ranks = summary.gaps.shape[1]
+    ranks = summary.ranks
     links, heights = (
         np.empty(summary.count * ranks, np.int64),
         np.empty(summary.count * ranks),
@@ -141,7 +141,7 @@ def _merge_peaks(
     wholes: Floats,
 ) -> Groups:
     """For each slot, `bars` has the prominence to stay apart, and `wholes` its region's weight."""
-    groups, ranks = gathered(summary, peaks), summary.gaps.shape[1]
+    groups, ranks = gathered(summary, peaks), summary.ranks
     # A group's prominence only grows from pass to pass, so it is measured again only if too low.
     prominences, counts = np.zeros(summary.count), np.zeros(summary.count)
     # Two groups share many passes. This table spares testing them again until one has grown.

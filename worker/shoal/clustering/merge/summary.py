@@ -12,8 +12,7 @@ from shoal.clustering.online.pool import TALLIED
 from shoal.clustering.online.refresh import estimate_scatters, restate_scatters
 from shoal.clustering.settings import OWN_SQUARES_UP_TO
 from shoal.clustering.storage.conversion import from_stored, to_stored
-from shoal.clustering.storage.norms import stored_norms
-from shoal.clustering.storage.schema import ARRAYS, with_own_squares
+from shoal.clustering.storage.schema import ARRAYS, with_own_squares, without_norms
 
 
 class Summary(NamedTuple):
@@ -60,7 +59,7 @@ class Summary(NamedTuple):
 
     def select(self, columns: list[int]) -> Self:
         """With only these columns, in this order."""
-        old, stored = self.layout, to_stored(self.state)
+        old, stored = self.layout, without_norms(to_stored(self.state))
         listed = {str(k): old.listed[c] for k, c in enumerate(columns) if c in old.listed}
         settings = stored.settings.model_copy(update={"features": listed})
         names = tuple(old.names[column] for column in columns) if old.names else None
@@ -74,7 +73,7 @@ class Summary(NamedTuple):
         arrays = {
             name: array[..., chosen[axis]] if (axis := ARRAYS[name].axes[-1]) in chosen else array
             for name, array in stored.arrays.items()
-        } | stored_norms(None, layout.dimensions)
+        }
         before, after = (each["pool.squares"].sum(axis=1) for each in (stored.arrays, arrays))
         arrays["micro.spread"] = arrays["micro.spread"] * (after / np.maximum(before, 1e-300))
         if old.dimensions > OWN_SQUARES_UP_TO:

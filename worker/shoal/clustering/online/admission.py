@@ -12,7 +12,7 @@ import numpy as np
 from shoal.clustering.arrays import LANES
 from shoal.clustering.compiler.jit import helper, inlined
 from shoal.clustering.model import Model
-from shoal.clustering.online.pool import IDLE_AGE, recent_share
+from shoal.clustering.online.pool import IDLE_AGE, has_room, recent_share
 from shoal.clustering.online.search.blocks import rerank
 from shoal.clustering.online.search.forecasts import add_rival
 from shoal.clustering.online.search.index import (
@@ -121,7 +121,7 @@ def _found(model: Model, workspace: Workspace, nearest: int, distance: float, me
     host, departed = pool.micro[max(nearest, 0)], workspace.departed
     membership = host.cluster, host.cluster_first_seen, host.reach, host.limit
     kept = -1
-    if pool.used < pool.capacity:
+    if has_room(pool, rules, model.clock.vectors):
         slot = free_slot(index)
     elif rules.has_radius:
         slot = _evict_lightest(model, workspace)
@@ -162,7 +162,7 @@ def admit(
     """
     rules, pool, clock = model.rules, model.pool, model.clock
     if rules.algorithm == ADAPTIVE:
-        seeds = pool.used < pool.capacity or clock.vectors % FOUNDING_EVERY == 0
+        seeds = has_room(pool, rules, clock.vectors) or clock.vectors % FOUNDING_EVERY == 0
         joins = repeat or distance <= (0.0 if seeds else LENIENCE * pool.radius**2)
     elif rules.algorithm == LEADER:
         joins, member = distance <= rules.radius**2, False

@@ -37,6 +37,9 @@ class Clock:
     spare_age: float = 0.0  # the time that has passed, in horizons, and has not yet aged the model
     standstill: int = 0  # vectors since time last passed
     longest_standstill: int = 0
+    # A group's examples are known by their rows in the whole stream.
+    skipped: int = 0  # the rows before this vector that were not the group's
+    rows_per_vector: float = 1.0  # lately
 
 
 def new_clock() -> Clock:

@@ -27,9 +27,12 @@ from shoal.clustering.online.simd.lanes import (
     total,
     where_less,
 )
+from shoal.clustering.rules import Rules
 
 FARTHEST = 1e12  # Coordinates stop here, so that squared distances stay finite in float32.
 UNIT_TOLERANCE = 0.02  # on the squared length; float16 and four decimals stay well inside
+# A compact model samples this many rows at first, and later one in so many of all that it has seen.
+FIRST_SAMPLE, COMPACT_SHARE = 24, 8
 
 _EDGE = np.float32(FARTHEST)
 _AHEAD, _CACHE_LINE = 512, 8  # values
@@ -101,19 +104,22 @@ def _noise(number: int) -> int:
 
 
 @helper
-def take_sample(features: Features, rows: FloatRows, row: int, number: int, weight: float) -> None:
-    """Put a row into the sample, and pick the next so that `SAMPLE` are taken in a horizon."""
+def take_sample(
+    features: Features, rules: Rules, rows: FloatRows, row: int, number: int, weight: float
+) -> None:
+    """Put a row into the sample, and pick the next so that it is renewed once a horizon."""
+    size = min(max(number // COMPACT_SHARE, FIRST_SAMPLE), SAMPLE) if rules.compact else SAMPLE
     place, chance = features.sampled, _noise(number)
-    if place == SAMPLE:
-        place = chance % SAMPLE
+    if place >= size:
+        place = chance % place
     else:
         features.sampled += 1
     for j in range(features.columns):
         features.sample[place, j] = rows[row, j]
     features.fresh += 1
     # An even stride could keep step with devices that take turns.
-    stride = weight / SAMPLE * (0.5 + chance / _NOISE)
-    features.next_sampled = number + int(stride + 0.5) if features.sampled == SAMPLE else 0
+    stride = weight / size * (0.5 + chance / _NOISE)
+    features.next_sampled = number + int(stride + 0.5) if features.sampled >= size else 0
 
 
 @inlined

@@ -31,11 +31,12 @@ from shoal.clustering.online.placing import (
     judge,
     place,
 )
+from shoal.clustering.online.pool import hashed_lanes
 from shoal.clustering.online.search.blocks import ANY, rank
 from shoal.clustering.online.search.forecasts import forecast, forecasts_pay, proven_nearest
-from shoal.clustering.online.search.index import NARROW, distance_to
+from shoal.clustering.online.search.index import NARROW, distance_to, keep_lag
 from shoal.clustering.online.simd.lanes import load, same_bits, splat
-from shoal.clustering.online.updates import copy_row, tally
+from shoal.clustering.online.updates import tally
 from shoal.clustering.online.workspace import Workspace
 from shoal.clustering.outliers.reasons import note_outlier
 from shoal.clustering.outliers.scores import measure_remoteness, note_distances
@@ -90,8 +91,7 @@ def _learn_row(
     model: Model, workspace: Workspace, rows: FloatRows, row: int, gaps: bool, labels: Labels
 ) -> None:
     features, pool, clock, vector = model.features, model.pool, model.clock, workspace.vector
-    own_lane = clock.vectors & (LANES - 1)
-    lane = own_lane if workspace.block.staged else ALONE
+    lane = clock.vectors & (LANES - 1) if workspace.block.staged else ALONE
     read_vector(features, rows, row, vector)
     observe(features, vector)
     hashed = fingerprint(vector, pool.width) if model.rules.summarises else np.float32(0)
@@ -124,7 +124,9 @@ def _learn_row(
     if slot >= 0 and model.norms.unusual < math.inf:
         nearest = pool.micro[slot]
         if nearest.unfamiliar and clock.vectors - nearest.first_row < UNFAMILIAR_FOR:
-            nearest.unfamiliar = unfamiliar = min(nearest.unfamiliar + 1, MOST_UNFAMILIAR)
+            nearest.unfamiliar = unfamiliar = min(
+                1 + int(np.int64(nearest.unfamiliar)), MOST_UNFAMILIAR
+            )
     if placing.cluster == NOISE or unfamiliar:
         count_surprise(model.schedule, clock.vectors, max(unfamiliar - 1, 1))
     if square >= 0.5 * FARTHEST**2 and unflatten(features, vector):
@@ -142,9 +144,9 @@ def _learn_row(
     if not repeat or pool.micro[home].distinct_weight == 0:
         pool.micro[home].distinct_weight += clock.gain
         if model.rules.summarises:
-            pool.hashes[np.uint64(home), own_lane] = hashed
+            pool.hashes[np.uint64(home), clock.vectors & (hashed_lanes(model.rules) - 1)] = hashed
         if clock.vectors >= features.next_sampled and features.metric != COSINE:
-            take_sample(features, rows, row, clock.vectors, pool.weight)
+            take_sample(features, model.rules, rows, row, clock.vectors, pool.weight)
     if len(features.categories):
         _tally_categories(model, rows, row, home)
 
@@ -226,7 +228,5 @@ def learn_rows(
         stop = _learn_rows(model, workspace, rows, times, gaps, start, labels, report)
     else:
         stop = _learn_rows(model, workspace, rows, times, gaps, start, labels, report)
-    for lane in range(LANES):
-        if pool.lagging[lane] >= 0:
-            copy_row(index.points, pool.lagging[lane], pool.lagging_points, lane, pool.width)
+    keep_lag(index, pool)
     return stop

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from shoal.clustering.arrays import (
     LANES,
     FloatRows,
-    Integers,
+    Shorts,
     SingleRows,
     Singles,
     padded,
@@ -24,12 +24,16 @@ from shoal.clustering.arrays import (
 )
 from shoal.clustering.compiler.jit import inlined, kernel
 from shoal.clustering.compiler.structs import struct
+from shoal.clustering.rules import Rules
 from shoal.clustering.settings import OWN_SQUARES_UP_TO
 
 EXAMPLES = 3
 TALLIED = 8  # values of each category field that a micro-cluster counts
+HASHES = LANES, LANES // 2  # that a micro-cluster keeps, and one of a compact pool
 IDLE_AGE = 2.5  # horizons without a vector, after which a micro-cluster is dropped
 RECENT = 10_000  # vectors
+# A compact pool has this many slots at first. Their square then grows by so much for each vector.
+FIRST_SLOTS, SLOT_GROWTH = 24, 3
 
 MICRO_CLUSTER = record_type(
     ("weight", "f8"),
@@ -44,18 +48,18 @@ MICRO_CLUSTER = record_type(
     ("reach", "f8"),  # a vector farther away than this is no member
     ("limit", "f8"),  # and farther than this, an outlier
     ("examples", "i8", (EXAMPLES,)),  # row numbers, or -1
-    ("partner", "i8"),  # its nearest slot, when its cost was noted
     ("peak_weight", "f8"),  # which decays at half the rate
     ("first_seen", "f8"),
     ("first_row", "i8"),
     ("mean_row", "f8"),  # of its vectors, by weight
     ("cluster_first_seen", "f8"),
-    ("unfamiliar", "i8"),  # how many vectors have met here, since one came far from all others
     ("joined_row", "i8"),  # when it became a member of its cluster
+    ("partner", "i2"),  # its nearest slot, when its cost was noted
+    ("unfamiliar", "u1"),  # how many vectors have met here, since one came far from all others
 )
 TALLY = record_type(("code", "f8"), ("weight", "f8"))
 
-_NONE_LAG = np.full(LANES, -1)  # shared by the pools that have never searched in blocks
+_NONE_LAG = np.full(LANES, -1, np.int16)  # shared by the pools that have never searched in blocks
 
 MicroClusters = Annotated[NDArray[Any], MICRO_CLUSTER, 1]
 Tallies = Annotated[NDArray[Any], TALLY, 2]
@@ -89,8 +93,9 @@ class Pool:
     # In a block search, the slots that took the block's vectors keep their old points until its
     # end. Those points cannot be derived from the means, so they are state.
     in_blocks: bool = False
-    lagging: Integers  # a slot for each lane, or -1
-    lagging_points: SingleRows
+    lagging: Shorts  # a slot for each lane, or -1
+    lagging_points: SingleRows  # of those slots, in order
+    lagged: int = 0  # how many those are
     bound_features: int = 0  # how many features a single search uses to rule slots out
 
 
@@ -154,6 +159,18 @@ def allow_blocks(pool: Pool) -> None:
 def pool_is_full(pool: Pool) -> bool:
     """Whether it has filled its arrays, but not its capacity."""
     return pool.used == len(pool.micro) < pool.capacity
+
+
+@inlined
+def has_room(pool: Pool, rules: Rules, vectors: int) -> bool:
+    """Whether it may take another slot."""
+    grown = rules.compact and pool.used >= FIRST_SLOTS and pool.used**2 >= SLOT_GROWTH * vectors
+    return pool.used < pool.capacity and not grown
+
+
+@inlined
+def hashed_lanes(rules: Rules) -> int:
+    return HASHES[1] if rules.compact else HASHES[0]
 
 
 @inlined

@@ -75,7 +75,7 @@ def follow_scale(model: Model, workspace: Workspace) -> None:
 def reindex(model: Model, workspace: Workspace) -> None:
     """Rebuild the index from the means, and choose how it is searched until the next time."""
     pool, index = model.pool, workspace.index
-    may_lag = model.rules.summarises and pool.top >= LANES
+    may_lag = model.rules.summarises and not model.rules.compact and pool.top >= LANES
     pool.in_blocks = may_lag and pool.width <= NARROW
     forget_lag(pool)
     rebuild(index, pool, model.features.scale)

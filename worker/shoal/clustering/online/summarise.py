@@ -8,7 +8,7 @@ from shoal.clustering.arrays import Singles, aligned
 from shoal.clustering.compiler.jit import helper, kernel
 from shoal.clustering.features.evidence import weigh_evidence
 from shoal.clustering.features.inference import compared
-from shoal.clustering.features.state import LOG
+from shoal.clustering.features.state import LOG, has_embeddings
 from shoal.clustering.grouping.summary import Summary, new_summary
 from shoal.clustering.model import Model
 from shoal.clustering.online.pool import RECENT, mean_age, recent_share
@@ -23,7 +23,10 @@ SUPPORT = 5.0  # the least weight of a cluster, unless the horizon is under 100 
 LEAST_SHARE = 0.002
 LEAST_OF_AVERAGE = 0.03  # or, where their number is given, this share of an average one
 LEAST_INDEPENDENCE = 0.1
-EMBEDDING_DIMENSIONS = 32
+FIRST_CLUSTER = 50  # vectors, unless the stream has ended
+# In a small pool, all of a slot's neighbours would reach across several clusters. So this many
+# count, and one more for so many slots.
+FEWEST_RANKS, SLOTS_PER_RANK = 8, 6
 
 
 @per_thread
@@ -40,11 +43,6 @@ def summarise(model: Model, workspace: Workspace) -> Summary:
         summary.points, summary.spans = workspace.index.points, np.zeros(model.pool.width)
     _fill(model, workspace, summary, offsets, keys)
     return summary
-
-
-@kernel
-def has_embeddings(model: Model) -> bool:
-    return model.features.cosine and model.features.columns >= EMBEDDING_DIMENSIONS
 
 
 @helper
@@ -90,7 +88,10 @@ def _fill(
         summary.weight += summary.weights[slot]
         repeats = micro.weight / weight if weight > 0 else 1.0
         summary.inverse_effective_counts[slot] = min(micro.inverse_effective_count * repeats, 1.0)
-    number_clusters(pool.micro[: pool.top], summary.previous)
+    known = number_clusters(pool.micro[: pool.top], summary.previous)
+    summary.too_early = model.schedule.maintained < clock.vectors < FIRST_CLUSTER and not known
+    slots = pool.used if rules.compact else pool.capacity
+    summary.ranks = min(FEWEST_RANKS + slots // SLOTS_PER_RANK, NEIGHBOURS)
     _measure_spans(model, summary)
     final_weight = pool.weight / -math.expm1(-clock.age) if clock.age > 0 else math.inf
     summary.support = min(SUPPORT, max(2.0, final_weight / 20))
@@ -98,7 +99,7 @@ def _fill(
         share = LEAST_OF_AVERAGE / rules.clusters if rules.clusters else LEAST_SHARE
         summary.support = max(summary.support, share * summary.weight)
     summary.discarded = pool.discarded * summary.weight / pool.weight
-    summary.embeddings = has_embeddings(model)
+    summary.embeddings = has_embeddings(model.features)
     # That is the share of the information that a series with this autocorrelation has.
     following = min(pool.followers / distinct, 1.0)
     summary.independence = max((1 - following) / (1 + following), LEAST_INDEPENDENCE)

@@ -95,8 +95,10 @@ def absorb(
     share, square = _blend(pool, slot, vector, read, 0, clock.gain)
     turn = np.uint64(clock.vectors) % np.uint64(EXAMPLES)
     held = micro.examples[turn]
-    stale = (clock.vectors - held > EXAMPLE_LIFE * pool.weight) & (distance <= micro.scatter)
-    micro.examples[turn] = held + (clock.vectors - held) * ((held < 0) | stale)  # with no branch
+    since = clock.vectors + clock.skipped - held
+    stale = since > EXAMPLE_LIFE * pool.weight * clock.rows_per_vector
+    replaced = (held < 0) | (stale & (distance <= micro.scatter))
+    micro.examples[turn] = held + since * replaced  # with no branch
     micro.scatter = _combined(micro.scatter, 0.0, share, distance)
     micro.spread = _combined(micro.spread, 0.0, share, square)
     micro.mean_row += share * (clock.vectors - micro.mean_row)
@@ -130,7 +132,8 @@ def found(pool: Pool, slot: int, clock: Clock, vector: Floats, read: Floats) -> 
     micro.first_seen = micro.last_seen = micro.cluster_first_seen = clock.time
     for k in range(EXAMPLES):
         micro.examples[k] = -1
-    micro.examples[0] = micro.first_row = micro.joined_row = clock.vectors
+    micro.examples[0] = clock.vectors + clock.skipped
+    micro.first_row = micro.joined_row = clock.vectors
     micro.mean_row = clock.vectors
     _touch(pool, slot, clock)
 

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from shoal.clustering.arrays import Floats, Integers, SingleRows, Singles
-from shoal.clustering.compiler.jit import allocating_helper, allocating_kernel, helper
+from shoal.clustering.compiler.jit import allocating_helper, helper
 from shoal.clustering.features.state import FLAT, Scale
 from shoal.clustering.grouping.vectors import add_scaled, clear, squared_distance
-from shoal.clustering.online.pool import MicroClusters
+from shoal.clustering.online.updates import copy_row
 from shoal.clustering.outliers.state import PROTOTYPES, Reference
 
 # A prototype stands for this share of the weight, so anything rarer is judged by what lies around
@@ -116,18 +116,36 @@ def _rank(
     return 1 / max(math.sqrt(variance), 1 / dimensions)
 
 
-@allocating_kernel
+@helper
+def copy_reference(source: Reference, into: Reference) -> None:
+    into.count, into.scale.linear = source.count, source.scale.linear
+    into.median, into.high, into.limit = source.median, source.high, source.limit
+    old, new, width = source.scale, into.scale, source.scale.width
+    copy_row(old.origin_low, 0, new.origin_low, 0, width)
+    copy_row(old.origin_high, 0, new.origin_high, 0, width)
+    copy_row(old.stretch, 0, new.stretch, 0, width)
+    copy_row(old.log_gain, 0, new.log_gain, 0, width)
+    copy_row(source.scatters, 0, into.scatters, 0, PROTOTYPES)
+    copy_row(source.prototypes, 0, into.prototypes, 0, len(source.prototypes) * PROTOTYPES)
+
+
+@allocating_helper
 def fit_reference(
-    reference: Reference, micro: MicroClusters, points: SingleRows, scale: Scale, cosine: bool
+    reference: Reference,
+    weights: Floats,
+    scatters: Floats,
+    points: SingleRows,
+    scale: Scale,
+    cosine: bool,
 ) -> float:
-    """From the used slots and a copy of their points. Return what `_rank` does."""
-    count, dimensions, weight = len(micro), len(reference.prototypes), 0.0
-    shares, scatters, units = np.zeros(count), np.zeros(count), np.zeros(count, np.int64)
+    """From copies of the used slots' figures. Return what `_rank` does."""
+    count, dimensions, weight = len(weights), len(reference.prototypes), 0.0
+    shares, units = np.zeros(count), np.zeros(count, np.int64)
     for slot in range(count):
-        weight += micro[slot].weight
+        weight += weights[slot]
     whole = 0
     for slot in range(count):
-        shares[slot], scatters[slot] = micro[slot].weight / weight, micro[slot].scatter
+        shares[slot] = weights[slot] / weight
         units[slot] = int(shares[slot] * _WHOLE) + 1
         whole += units[slot]
     _copy_scale(scale, _standardise(shares, points, scatters, dimensions, cosine), reference.scale)
@@ -136,8 +154,8 @@ def fit_reference(
     gaps, taken = np.zeros(count, np.float32), np.zeros(count)
     mean, center = np.zeros(points.shape[1], np.float32), np.zeros(points.shape[1], np.float32)
     seed, passed = 0, units[0]
-    for k in range(PROTOTYPES):  # The seeds lie evenly along the weight.
-        while passed * PROTOTYPES < (k + 0.5) * whole:
+    for k in range(reference.count):  # The seeds lie evenly along the weight.
+        while passed * reference.count < (k + 0.5) * whole:
             seed += 1
             passed += units[seed]
         for slot in range(count):

@@ -13,7 +13,6 @@ from shoal.clustering.online.workspace import Workspace
 from shoal.clustering.outliers.state import (
     AGE,
     FIRST_REASON,
-    PROTOTYPES,
     REASONS,
     ROW,
     SCORE,
@@ -47,7 +46,7 @@ def _measure_parts(model: Model, workspace: Workspace, host: int, local: bool) -
     features, point, nearest = model.features, workspace.point, 0
     if local:
         to_coordinates(features.scale, workspace.vector, 0, point, 0)
-    for k in range(0 if local else PROTOTYPES):
+    for k in range(0 if local else model.norms.active.count):
         nearest = k if workspace.remoteness[k] < workspace.remoteness[nearest] else nearest
     for j in range(model.pool.dimensions):
         usual = (
@@ -93,13 +92,16 @@ def find_reasons(
 @helper
 def note_outlier(model: Model, reasons: Floats, score: float) -> None:
     """Put it among the strangest, in place of one that is out of date or less strange."""
-    strangest, clock, place, least = model.norms.strangest, model.clock, -1, score
-    for k in range(len(strangest)):
-        own = strangest[k, SCORE] if clock.age - strangest[k, AGE] <= KEPT_FOR else 0.0
+    norms, clock, place, least = model.norms, model.clock, -1, score
+    strangest = norms.strangest
+    for k in range(min(norms.kept + 1, len(strangest))):
+        current = k < norms.kept and clock.age - strangest[k, AGE] <= KEPT_FOR
+        own = strangest[k, SCORE] if current else 0.0
         if own < least:
             place, least = k, own
     if place >= 0:
-        strangest[place, ROW], strangest[place, SCORE] = clock.vectors, score
+        norms.kept = max(norms.kept, place + 1)
+        strangest[place, ROW], strangest[place, SCORE] = clock.vectors + clock.skipped, score
         strangest[place, AGE], strangest[place, TIME] = clock.age, clock.time
         for k in range(3 * REASONS):
             strangest[place, FIRST_REASON + k] = reasons[k]

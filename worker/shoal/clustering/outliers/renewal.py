@@ -4,11 +4,15 @@ import math
 
 import numpy as np
 
-from shoal.clustering.arrays import Singles
+from shoal.clustering.arrays import Floats, Singles
+from shoal.clustering.compiler.jit import allocating_helper, allocating_kernel, helper
+from shoal.clustering.features.state import has_embeddings
 from shoal.clustering.model import Model
-from shoal.clustering.online.intake import coordinates
-from shoal.clustering.outliers.prototypes import fit_reference
-from shoal.clustering.outliers.state import NO_NORMS, SAMPLE, Reference, new_norms, new_reference
+from shoal.clustering.online.intake import to_coordinates
+from shoal.clustering.online.pool import Pool
+from shoal.clustering.order_statistics import select
+from shoal.clustering.outliers.prototypes import copy_reference, fit_reference
+from shoal.clustering.outliers.state import COMPACT_PROTOTYPES, PROTOTYPES, SAMPLE, Reference
 
 FIRST_RENEWAL = 14  # vectors
 GROWTH, INTERVAL = 1.2, 0.25  # A renewal is due at this many times the vectors, or horizons later.
@@ -24,48 +28,76 @@ UNCERTAINTY = 3.0  # standard errors of a small sample's percentiles
 UNUSUAL_STEPS, STRANGER_STEPS = 0.5, 2.3
 
 
-def _percentiles(values: Singles) -> tuple[float, float]:
-    ordered = np.sort(values)
-    return float(ordered[len(values) // 2]), float(ordered[len(values) * 9 // 10])
+@allocating_helper
+def _percentiles(values: Singles, size: int) -> tuple[float, float]:
+    copy = np.zeros(size)
+    for k in range(size):
+        copy[k] = values[k]
+    return select(copy, size, size // 2), select(copy, size, size * 9 // 10)
 
 
-def _set_limit(reference: Reference, remoteness: Singles, rank: float) -> None:
-    median, high = _percentiles(remoteness)
-    margin = 1 + UNCERTAINTY / math.sqrt(len(remoteness))
+@helper
+def _set_limit(reference: Reference, remoteness: Singles, size: int, rank: float) -> None:
+    median, high, beyond = reference.median, reference.high, 0
+    margin = 1 + UNCERTAINTY / math.sqrt(size)
     limit = high + margin * (GAUSSIAN_STEPS * (high - median) + GAUSSIAN_VARIANCES / rank)
     steps = high * ((high / max(median, 1e-30)) ** EXCESS_STEPS - 1)
     onset = high + margin * max(steps, EXCESS_VARIANCES / min(rank, len(reference.prototypes) / 2))
-    if onset < limit and np.count_nonzero(remoteness > onset) > EXCESS * len(remoteness) + 4:
-        limit = onset
-    reference.median, reference.high, reference.limit = median, high, limit
+    for k in range(size):
+        beyond += int(remoteness[k] > onset)
+    reference.limit = onset if onset < limit and beyond > EXCESS * size + 4 else limit
 
 
-def renew_norms(model: Model, embeddings: bool, final: bool) -> None:
+@helper
+def _variance_of_unit_vectors(pool: Pool, center: Floats) -> float:
+    variance = 1.0
+    for slot in range(pool.top):
+        share = pool.micro[slot].weight / pool.weight
+        for j in range(pool.width):
+            center[j] += share * pool.means[slot, j]
+    for j in range(pool.width):
+        variance -= center[j] ** 2
+    return variance
+
+
+@allocating_helper
+def _fit_pending(model: Model) -> float:
+    pool, scale, count = model.pool, model.features.scale, 0
+    weights, scatters = np.zeros(pool.used), np.zeros(pool.used)
+    points = np.zeros((pool.used, pool.width), np.float32)
+    for slot in range(pool.top):
+        if pool.micro[slot].weight > 0:
+            weights[count], scatters[count] = pool.micro[slot].weight, pool.micro[slot].scatter
+            to_coordinates(scale, pool.means, slot, points, count)
+            count += 1
+    reference = model.norms.pending
+    reference.count = COMPACT_PROTOTYPES if model.rules.compact else PROTOTYPES
+    return fit_reference(reference, weights, scatters, points, scale, model.features.cosine)
+
+
+@allocating_kernel
+def renew_norms(model: Model, final: bool) -> None:
     """If that is due. At the `final` maintenance of a file, all of it has become normal."""
-    pool, clock, scale = model.pool, model.clock, model.features.scale
-    if clock.vectors < FIRST_RENEWAL or not pool.used:
-        return
-    if model.norms is NO_NORMS:
-        model.norms = new_norms(SAMPLE * model.rules.summarises)
-    norms = model.norms
+    pool, clock, norms = model.pool, model.clock, model.norms
     due = clock.vectors >= GROWTH * norms.renewed or clock.age >= norms.renewed_age + 0.9 * INTERVAL
-    if not (model.rules.summarises and (due or final or norms.active.limit == math.inf)):
+    possible = model.rules.summarises and pool.used > 0
+    if not (possible and (due or final or norms.active.limit == math.inf)):
         return
-    slots = np.flatnonzero(pool.micro["weight"] > 0)
-    micro, points = pool.micro[slots], coordinates(scale, pool.means, slots)
-    reference, sample = new_reference(pool.dimensions, pool.width), norms.sample[: norms.sampled]
-    rank = fit_reference(reference, micro, points, scale, model.features.cosine)
-    if len(sample) >= FEWEST_SAMPLES:
-        _set_limit(reference, sample[:, 0], rank)
+    reference, size = norms.pending, min(norms.sampled, SAMPLE)
+    copy_reference(reference, norms.active)
+    rank = _fit_pending(model)
+    if size >= FEWEST_SAMPLES:
+        reference.median, reference.high = _percentiles(norms.remoteness, size)
+        _set_limit(reference, norms.remoteness, size, rank)
+    if not norms.active.count:
+        copy_reference(reference, norms.active)
     norms.unusual = norms.farthest = math.inf
-    if embeddings and len(sample) >= SAMPLE // 4:
-        median, high = _percentiles(sample[:, 1])
-        center = (micro["weight"][:, None] * pool.means[slots]).sum(axis=0) / micro["weight"].sum()
-        variance = 1 - float(np.square(center).sum())  # They have unit length.
+    if has_embeddings(model.features) and size >= SAMPLE // 4:
+        median, high = _percentiles(norms.nearest, size)
+        variance = _variance_of_unit_vectors(pool, np.zeros(pool.width))
         norms.unusual = math.sqrt(max(high + UNUSUAL_STEPS * (high - median), variance / 4, 1e-9))
         norms.farthest = math.sqrt(max(high + STRANGER_STEPS * (high - median), variance, 1e-9))
-    norms.active = norms.pending if len(norms.pending.prototypes) else reference
-    norms.pending, norms.renewed, norms.renewed_age = reference, clock.vectors, clock.age
+    norms.renewed, norms.renewed_age = clock.vectors, clock.age
     # The sample then covers about three renewals.
     interval = min((GROWTH - 1) * clock.vectors, INTERVAL * pool.weight / min(clock.age + 1e-9, 1))
-    norms.stride = min(int(3 * interval / SAMPLE) + 1, 2**30)
+    norms.stride = int(min(3 * interval / SAMPLE + 1, 2.0**30))

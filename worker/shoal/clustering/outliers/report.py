@@ -22,8 +22,8 @@ def named_reasons(layout: Layout, texts: Mapping[float, str], numbers: Floats) -
 
 def recent_outliers(model: Model) -> FloatRows:
     """The strangest first."""
-    rows = model.norms.strangest
-    rows = rows[(rows[:, SCORE] > 0) & (model.clock.age - rows[:, AGE] <= KEPT_FOR)]
+    rows = model.norms.strangest[: model.norms.kept]
+    rows = rows[model.clock.age - rows[:, AGE] <= KEPT_FOR]
     return rows[(-rows[:, SCORE]).argsort(kind="stable")]
 
 

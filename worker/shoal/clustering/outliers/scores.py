@@ -29,7 +29,7 @@ def measure_remoteness(
     reference: Reference, vector: Floats, point: SingleRows, squares: Singles
 ) -> float:
     """It leaves the vector's coordinates in `point`, and each prototype's value in `squares`."""
-    if not len(reference.prototypes):
+    if not reference.count:
         return 0.0
     to_coordinates(reference.scale, vector, 0, point, 0)
     sums = registers(_REGISTERS)
@@ -42,16 +42,17 @@ def measure_remoteness(
     nearest = splat(np.float32(1e37))
     for k in range(0, PROTOTYPES, LANES):
         store(squares, k, load(sums, k))
-        nearest = least(load(sums, k), nearest)
+        if k < reference.count:
+            nearest = least(load(sums, k), nearest)
     return np.float64(lowest(nearest))
 
 
 @inlined
 def note_distances(norms: Norms, vectors: int, remoteness: float, square: float) -> None:
     """Sample them for the next limits. The hash keeps devices that take turns from keeping step."""
-    if len(norms.active.prototypes) and (vectors % 2**31 * 2_654_435_761 >> 16) % norms.stride == 0:
+    if norms.active.count and (vectors % 2**31 * 2_654_435_761 >> 16) % norms.stride == 0:
         place = norms.sampled % SAMPLE
-        norms.sample[place, 0], norms.sample[place, 1] = remoteness, min(square, 1e37)
+        norms.remoteness[place], norms.nearest[place] = remoteness, min(square, 1e37)
         norms.sampled += 1
 
 

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from shoal.clustering.arrays import LANES, FloatRows, SingleRows, Singles, zeros
-from shoal.clustering.compiler.structs import struct
+from shoal.clustering.arrays import LANES, FloatRows, SingleRows, Singles, padded, zeros
+from shoal.clustering.compiler.structs import reset, struct
 from shoal.clustering.features.state import Scale
 
-PROTOTYPES = 4 * LANES
+PROTOTYPES, COMPACT_PROTOTYPES = 4 * LANES, LANES
 SAMPLE = 1024  # distances; that fixes their 90th percentile within a twentieth of a deviation
 STRANGEST = 8
 REASONS = 3  # each a column or -1, its value, and the expected one
@@ -24,7 +24,8 @@ class Reference:
     """
 
     scale: Scale
-    prototypes: SingleRows  # a row for each feature; there is none in an empty reference
+    count: int = 0  # of prototypes, which is 0 until it has been fitted
+    prototypes: SingleRows  # a row for each feature
     scatters: Singles
     # Of the remoteness. The limit is infinite until there is a sample to set it by.
     median: float = 0.0
@@ -41,43 +42,47 @@ class Norms:
     renewed: int = 0  # the vector count
     renewed_age: float = 0.0
     # A ring of recent vectors' remoteness, and their squared distance to the nearest mean.
-    sample: SingleRows
+    remoteness: Singles
+    nearest: Singles
     sampled: int = 0
     stride: int = 1
     # For embeddings, the distances from every mean past which one is unusual, and a stranger.
     unusual: float = math.inf
     farthest: float = math.inf
-    strangest: FloatRows  # recent outliers; a free row has no score
+    strangest: FloatRows  # recent outliers
+    kept: int = 0  # how many of its rows are in use
 
 
-def scale_of_width(width: int) -> Scale:
-    return Scale(
-        width=width,
-        origin_low=zeros((width,), np.float64),
-        origin_high=zeros((width,), np.float64),
-        stretch=zeros((width,), np.float64),
-        log_gain=zeros((width,), np.float32),
-        steps=zeros((0,), np.float64),
-    )
-
-
-def new_reference(dimensions: int, width: int) -> Reference:
+def _new_reference(dimensions: int) -> Reference:
+    width = padded(dimensions)
     return Reference(
-        scale=scale_of_width(width),
+        scale=Scale(
+            width=width,
+            origin_low=zeros((width,), np.float64),
+            origin_high=zeros((width,), np.float64),
+            stretch=zeros((width,), np.float64),
+            log_gain=zeros((width,), np.float32),
+            steps=zeros((0,), np.float64),
+        ),
         prototypes=zeros((dimensions, PROTOTYPES), np.float32),
         scatters=zeros((PROTOTYPES,), np.float32),
     )
 
 
-def new_norms(sample: int = SAMPLE, strangest: int = STRANGEST) -> Norms:
+def new_norms(dimensions: int, strangest: int = STRANGEST) -> Norms:
+    """With no dimensions, for a model that needs no reference."""
     return Norms(
-        active=NO_REFERENCE,
-        pending=NO_REFERENCE,
-        sample=np.zeros((sample, 2), np.float32),
+        active=_new_reference(dimensions),
+        pending=_new_reference(dimensions),
+        remoteness=zeros((SAMPLE * (dimensions > 0),), np.float32),
+        nearest=zeros((SAMPLE * (dimensions > 0),), np.float32),
         strangest=np.zeros((strangest, FIRST_REASON + 3 * REASONS)),
     )
 
 
-# Models share these until they have their own, and nothing writes to them.
-NO_REFERENCE = new_reference(0, 0)
-NO_NORMS = new_norms(0, 0)
+def clear_norms(norms: Norms) -> None:
+    for part in norms, norms.active, norms.pending:
+        reset(part)
+
+
+NO_NORMS = new_norms(0, 0)  # Models share these until they have their own.

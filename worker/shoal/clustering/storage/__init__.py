@@ -5,6 +5,8 @@ Each format's reader gives the plain data of `schema`, and `conversion` makes a 
 
 import struct
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -25,30 +27,42 @@ _CHECKSUM = struct.Struct("<I")
 _UNREADABLE = ValueError, TypeError, KeyError, OverflowError, RecursionError, struct.error
 
 
-def encode(state: State) -> bytes:
-    data = bytearray(_PREFIX.pack(_SIGNATURE, VERSION))
-    format2.write(to_stored(state), data)
-    return b"".join([data, _CHECKSUM.pack(zlib.crc32(data))])
+def sealed(signature: bytes, body: bytes | bytearray) -> bytes:
+    prefix = _PREFIX.pack(signature, VERSION)
+    return b"".join([prefix, body, _CHECKSUM.pack(zlib.crc32(body, zlib.crc32(prefix)))])
 
 
-def decode(data: bytes, changed: dict[str, Any]) -> State:
-    """Read any format up to `VERSION`, with some settings changed."""
+@contextmanager
+def unsealed(
+    signature: bytes, data: bytes | memoryview, what: str
+) -> Iterator[tuple[int, memoryview]]:
+    """The format's number and the body. A failure to read that is reported as damage."""
     view = memoryview(data)
-    if len(view) < _PREFIX.size + _CHECKSUM.size or view[: len(_SIGNATURE)] != _SIGNATURE:
-        raise StateError("these bytes are not a stored shoal model")
+    if len(view) < _PREFIX.size + _CHECKSUM.size or view[: len(signature)] != signature:
+        raise StateError(f"these bytes are not a stored shoal {what}")
     if _CHECKSUM.pack(zlib.crc32(view[: -_CHECKSUM.size])) != view[-_CHECKSUM.size :]:
         raise corrupt("its checksum does not match")
     version = _PREFIX.unpack_from(view)[1]
     if version > VERSION:
-        raise NewerFormatError(f"the stored model has format {version}; upgrade shoal to open it")
+        raise NewerFormatError(f"the stored {what} has format {version}; upgrade shoal to open it")
     try:
-        with np.errstate(all="ignore"):  # Damaged values are refused when they are validated.
-            stored = _READERS[version](view[_PREFIX.size : -_CHECKSUM.size])
-        state = from_stored(stored)
+        yield version, view[_PREFIX.size : -_CHECKSUM.size]
     except StateError:
         raise
     except _UNREADABLE as error:
         raise corrupt(error) from None
+
+
+def encode(state: State) -> bytes:
+    return sealed(_SIGNATURE, format2.write(to_stored(state)))
+
+
+def decode(data: bytes, changed: dict[str, Any]) -> State:
+    """Read any format up to `VERSION`, with some settings changed."""
+    with unsealed(_SIGNATURE, data, "model") as (version, body):
+        with np.errstate(all="ignore"):  # Damaged values are refused when they are validated.
+            stored = _READERS[version](body)
+        state = from_stored(stored)
     if all(getattr(stored.settings, key, ...) == value for key, value in changed.items()):
         return state
     state = from_stored(with_settings(stored, changed))

@@ -1,75 +1,68 @@
 """Between a model in memory and its stored form."""
 
-from functools import cache
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shoal.clustering.arrays import LANES
 from shoal.clustering.features.layout import Layout, layout_for
-from shoal.clustering.features.state import COSINE, SAMPLE
-from shoal.clustering.model import Expired, Model, State, new_model
-from shoal.clustering.online.pool import TALLIED, allocate, allow_blocks, allow_gaps
+from shoal.clustering.features.state import COSINE
+from shoal.clustering.model import Expired, Model, State, allow_norms, new_model
+from shoal.clustering.online.pool import allocate, allow_blocks, allow_gaps
 from shoal.clustering.online.search.index import tiled_features
 from shoal.clustering.outliers.state import FIRST_REASON
 from shoal.clustering.settings import MAX_DIMENSIONS
-from shoal.clustering.storage.norms import restore_norms, stored_norms
-from shoal.clustering.storage.schema import ARRAYS, NUMBERS, Stored, corrupt, validate
+from shoal.clustering.storage.axes import arrays_in_use, axis_lengths, owner_of
+from shoal.clustering.storage.schema import (
+    ARRAYS,
+    NUMBERS,
+    Stored,
+    corrupt,
+    validate_arrays,
+    validate_numbers,
+)
 from shoal.clustering.tracking.identity import REMEMBERED
 
 _read_numbers = attrgetter(*NUMBERS)
-
-
-@cache
-def _names(prefix: str) -> list[tuple[str, str]]:
-    return [(name, name.partition(".")[2]) for name in ARRAYS if name.startswith(f"{prefix}.")]
-
-
-def _views(model: Model) -> dict[str, NDArray[Any]]:
-    """Where in memory each stored array is, for those that are kept as they are stored."""
-    pool, features, top, width = model.pool, model.features, model.pool.top, model.pool.dimensions
-    micro, tallies = pool.micro[:top].view(np.ndarray), pool.tallies[:top]
-    own = {"recent_low": features.recent_low[:width], "recent_high": features.recent_high[:width]}
-    return {
-        "clock.stamps": model.clock.stamps,
-        **{name: micro[field] for name, field in _names("micro")},
-        **{name: tallies[field] for name, field in _names("tally")},
-        **{name: own[f] if f in own else features.each[f] for name, f in _names("feature")},
-        **{name: getattr(features.scale, field)[:width] for name, field in _names("scale")},
-        "pool.costs": pool.costs[:top],
-        "pool.hashes": pool.hashes[:top],
-        "pool.means": pool.means[:top, :width],
-        "pool.squares": pool.squares[: 1 if pool.shares_squares else top, :width],
-        "pool.read_weights": pool.read_weights[: top if pool.has_gaps else 0, :width],
-        "pool.lagging": pool.lagging,
-        "features.sample": features.sample[: features.sampled],
-    }
 
 
 def counted_texts(state: State) -> dict[float, str]:
     """The category values that a micro-cluster still counts, or an outlier's reason names."""
     if not (state.model and state.category_texts):
         return {}
-    pool = state.model.pool
+    pool, norms = state.model.pool, state.model.norms
     tallies = pool.tallies[pool.micro["weight"] > 0]
     codes = np.unique(tallies["code"][tallies["weight"] > 0]).tolist()
-    codes += state.model.norms.strangest[:, FIRST_REASON:].ravel().tolist()
+    codes += norms.strangest[: norms.kept, FIRST_REASON:].ravel().tolist()
     return {code: state.category_texts[code] for code in codes if code in state.category_texts}
 
 
+def stored_history(state: State, dimensions: int) -> dict[str, NDArray[Any]]:
+    arrays = {
+        f"expired.{field}": np.array([getattr(each, field) for each in state.expired])
+        for field in Expired._fields
+    }
+    arrays["expired.center"] = arrays["expired.center"].reshape(-1, dimensions)
+    arrays["disputes.id"] = np.array(list(state.disputes))
+    arrays["disputes.since"] = np.array(list(state.disputes.values()))
+    return arrays
+
+
+def restore_history(state: State, arrays: dict[str, NDArray[Any]]) -> None:
+    remembered = (arrays[f"expired.{field}"].tolist() for field in Expired._fields[:-1])
+    state.expired = list(map(Expired, *remembered, arrays["expired.center"].copy()))
+    disputed, since = arrays["disputes.id"].tolist(), arrays["disputes.since"].tolist()
+    state.disputes = dict(zip(disputed, since, strict=True))
+
+
 def to_stored(state: State) -> Stored:
+    """Its arrays are views of the model's."""
     model, layout = state.model, state.layout
     if not (model and layout):
         return Stored(state.settings, state.first_id, 0, None, {}, {}, {})
-    pool, arrays = model.pool, _views(model) | stored_norms(model, layout.dimensions)
-    lanes = np.flatnonzero(pool.lagging >= 0)
-    arrays["pool.lagging_points"] = pool.lagging_points[lanes, : pool.dimensions]
-    for name, field in _names("expired"):
-        arrays[name] = np.array([getattr(each, field) for each in state.expired])
-    arrays["expired.center"] = arrays["expired.center"].reshape(-1, pool.dimensions)
-    arrays["disputes.id"] = np.array(list(state.disputes))
-    arrays["disputes.since"] = np.array(list(state.disputes.values()))
+    arrays = arrays_in_use(model) | stored_history(state, layout.dimensions)
     numbers = dict(zip(NUMBERS, _read_numbers(model), strict=True))
     texts = counted_texts(state)
     return Stored(
@@ -83,70 +76,62 @@ def stored_layout(stored: Stored) -> Layout:
     return layout_for(stored.settings, stored.columns, stored.names)
 
 
-def _check_consistency(stored: Stored, model: Model, lengths: dict[str | int, int]) -> None:
-    numbers, arrays, slots = stored.numbers, stored.arrays, lengths["slots"]
-    used, member = arrays["micro.weight"] > 0, arrays["micro.cluster"] >= 0
-    lagging, counted = arrays["pool.lagging"], used[:, None] & (arrays["tally.weight"] > 0)
-    ids = max(arrays["micro.cluster"].max(initial=-1), arrays["expired.id"].max(initial=-1))
+def check_consistency(state: State, model: Model) -> None:
+    """Of a model whose values are each in their range."""
+    pool, features, norms = model.pool, model.features, model.norms
+    micro, lagging, knees = pool.micro[: pool.top], pool.lagging.tolist(), features.each["knee"]
+    used, clusters, scale = micro["weight"] > 0, micro["cluster"], features.scale
+    ids = [*clusters.tolist(), *(each.id for each in state.expired)]
+    tallies = pool.tallies[: pool.top]
+    codes = tallies["code"][used[:, None] & (tallies["weight"] > 0)] if tallies.size else ()
+    references = norms.active, norms.pending
     checks = {
-        "slots": slots <= model.pool.capacity,
-        "squares": lengths["square_rows"] == (1 if model.pool.shares_squares else slots),
-        "read weights": lengths["read_rows"] == slots * numbers["pool.has_gaps"],
-        "lagging slots": lagging.max() < slots and lengths["lagging"] == (lagging >= 0).sum(),
-        "blocks": model.rules.summarises if numbers["pool.in_blocks"] else not lengths["lagging"],
-        "bounds": numbers["pool.bound_features"] <= tiled_features(model.pool.dimensions),
-        "partners": arrays["micro.partner"][used].max(initial=-1) < slots,
-        "members": not (member & ~(used & (arrays["micro.limit"] > 0))).any(),
-        "ids": ids < numbers["next_id"] and lengths["expired"] <= REMEMBERED,
-        "sample": lengths["sampled"] <= SAMPLE * (numbers["features.metric"] != COSINE),
-        "knees": not ((arrays["feature.knee"] > 0) & (arrays["feature.knee"] < 1e-100)).any(),
-        "origins": (arrays["scale.origin_low"] <= arrays["scale.origin_high"]).all(),
-        "categories": set(arrays["tally.code"][counted].tolist()) <= stored.category_texts.keys(),
+        "slots": np.count_nonzero(used) == pool.used,
+        "lagging slots": max(lagging) < pool.top and pool.lagged == LANES - lagging.count(-1),
+        "blocks": model.rules.summarises if pool.in_blocks else not pool.lagged,
+        "bounds": pool.bound_features <= tiled_features(pool.dimensions),
+        "partners": not np.count_nonzero(used & (micro["partner"] >= pool.top)),
+        "members": not np.count_nonzero((clusters >= 0) > (used & (micro["limit"] > 0))),
+        "ids": max(ids, default=-1) < model.next_id and len(state.expired) <= REMEMBERED,
+        "sample": not (features.sampled and features.metric == COSINE),
+        "knees": not any(0 < knee < 1e-100 for knee in knees.tolist()),
+        "origins": not np.count_nonzero(scale.origin_low > scale.origin_high),
+        "categories": all(code in state.category_texts for code in codes),
+        "norms": bool(norms.active.count) == bool(norms.pending.count),
+        "limits": all(each.median <= each.high <= each.limit for each in references),
     }
     for name, holds in checks.items():
         if not holds:
             raise corrupt(f"its {name} do not fit the rest")
 
 
-def from_stored(stored: Stored) -> State:
-    state = State(stored.settings, stored.first_id)
-    if not stored.columns:
-        return state
-    layout, arrays = stored_layout(stored), stored.arrays
-    lengths: dict[str | int, int] = {
-        "columns": layout.columns,
-        "dimensions": layout.dimensions,
-        "tallies": TALLIED * len(layout.categories),
-    }
-    validate(stored, lengths)
-    model = new_model(stored.settings, layout, stored.first_id)
-    _check_consistency(stored, model, lengths)
-
-    for name, value in stored.numbers.items():
-        part, _, field = name.rpartition(".")
-        setattr(getattr(model, part) if part else model, field, value)
+def fill_model(model: Model, stored: Stored) -> None:
+    """Copy a stored model into one with its settings. Arrays that are too small are replaced."""
+    validate_numbers(stored.numbers)
     pool, features = model.pool, model.features
-    allocate(pool, lengths["slots"])
-    pool.top, pool.used = lengths["slots"], int(np.count_nonzero(arrays["micro.weight"]))
+    allow_norms(model)
+    for name, value in stored.numbers.items():
+        setattr(*owner_of(model, name), value)
+    validate_arrays(stored.arrays, ARRAYS, axis_lengths(model))
+    allocate(pool, min(pool.top, pool.capacity))
     if pool.has_gaps:
         allow_gaps(pool)
-    if pool.in_blocks:
+    if pool.in_blocks or stored.arrays["pool.lagging"].max() >= 0:
         allow_blocks(pool)
-        lanes = np.flatnonzero(arrays["pool.lagging"] >= 0)
-        pool.lagging_points[lanes, : pool.dimensions] = arrays["pool.lagging_points"]
-    features.sample = np.zeros((lengths["sampled"], layout.columns))
-    features.sampled = lengths["sampled"]
-    for name, view in _views(model).items():
-        view[...] = arrays[name]
-    points = (arrays["scale.origin_low"] == arrays["scale.origin_high"]).all()
-    features.scale.linear = bool(points and not arrays["scale.log_gain"].any())
-    features.scale.any_step = bool(arrays["scale.steps"].any())
+    if len(features.sample) < features.sampled:
+        features.sample = np.zeros((features.sampled, features.columns))
+    for name, view in arrays_in_use(model).items():
+        if view.shape != stored.arrays[name].shape:
+            raise corrupt(f"its {name} do not fit its settings")
+        view[...] = stored.arrays[name]
 
-    restore_norms(model, arrays)
 
-    remembered = (arrays[f"expired.{field}"].tolist() for field in Expired._fields[:-1])
-    state.expired = list(map(Expired, *remembered, arrays["expired.center"].copy()))
-    disputed, since = arrays["disputes.id"].tolist(), arrays["disputes.since"].tolist()
-    state.disputes = dict(zip(disputed, since, strict=True))
-    state.layout, state.model, state.category_texts = layout, model, dict(stored.category_texts)
+def from_stored(stored: Stored) -> State:
+    state = State(stored.settings, stored.first_id)
+    if stored.columns:
+        state.layout, state.category_texts = stored_layout(stored), dict(stored.category_texts)
+        state.model = new_model(stored.settings, state.layout, stored.first_id)
+        fill_model(state.model, stored)
+        restore_history(state, stored.arrays)
+        check_consistency(state, state.model)
     return state

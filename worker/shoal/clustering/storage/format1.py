@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal.clustering.settings import checked_settings
-from shoal.clustering.storage.norms import stored_norms
-from shoal.clustering.storage.schema import Stored, with_own_squares
+from shoal.clustering.storage.new_settings import with_fitting_hashes
+from shoal.clustering.storage.schema import Stored, with_own_squares, without_norms
 
 _HEADER_LENGTH = struct.Struct("<I")
 _LANES, _TILE, _BLOCKS = 16, 64, 16
@@ -119,8 +119,8 @@ def _features(parts: dict[str, NDArray[Any]], means: NDArray[Any]) -> dict[str, 
     step, counted = parts["steps"][1] * (status["rounded"] != 0), min(int(status["vectors"]), 2**30)
     return {
         **{f"feature.{name}": zeros for name in _NEW_FEATURE_COLUMNS},
-        **{f"feature.{name}": infinite for name in ("usual_low", "recent_low")},
-        **{f"feature.{name}": -infinite for name in ("usual_high", "recent_high")},
+        **dict.fromkeys(("feature.usual_low", "features.recent_low"), infinite),
+        **dict.fromkeys(("feature.usual_high", "features.recent_high"), -infinite),
         "feature.low": low,
         "feature.high": high,
         "feature.lowest": np.minimum(low, means.min(axis=0, initial=np.inf)),
@@ -128,11 +128,11 @@ def _features(parts: dict[str, NDArray[Any]], means: NDArray[Any]) -> dict[str, 
         "feature.step": step,
         "feature.readings": np.where(unseen, 0, counted),
         "feature.gap": np.where(unseen, counted, 0),
-        "scale.origin_low": np.where(unseen, -np.inf, parts["origin"]),
-        "scale.origin_high": np.where(unseen, np.inf, parts["origin"]),
-        "scale.stretch": parts["stretch"],
-        "scale.log_gain": zeros,
-        "scale.steps": step,
+        "features.scale.origin_low": np.where(unseen, -np.inf, parts["origin"]),
+        "features.scale.origin_high": np.where(unseen, np.inf, parts["origin"]),
+        "features.scale.stretch": parts["stretch"],
+        "features.scale.log_gain": zeros,
+        "features.scale.steps": step,
         "features.sample": np.zeros((0, len(low))),
     }
 
@@ -152,7 +152,6 @@ def read(body: memoryview) -> Stored:
     parts = _parts(body[end:], header.settings["capacity"], header.dimensions)
     status, pool = parts["status"], _pool(parts)
     arrays = pool | _features(parts, pool["pool.means"][pool["micro.weight"] > 0])
-    arrays |= stored_norms(None, header.dimensions)
     arrays["clock.stamps"] = status["stamps"]
     arrays["disputes.id"] = arrays["disputes.since"] = np.zeros(0, np.int64)
     for name in "id", "first_seen", "radius", "center":
@@ -171,13 +170,22 @@ def read(body: memoryview) -> Stored:
         "clock.spare_age": 0.0,
         "clock.standstill": 0,
         "clock.longest_standstill": 0,
+        "clock.skipped": 0,
+        "clock.rows_per_vector": 1.0,
+        "features.scale.linear": bool(np.isfinite(arrays["features.scale.origin_low"]).all()),
+        "features.scale.any_step": bool(arrays["features.scale.steps"].any()),
+        "features.sampled": 0,
         "features.cosine": bool(cosine),
         "features.fresh": 0,
         "features.next_sampled": 0,
         "features.first_inference": status["vectors"].item() + _SAMPLE_FILLS,
+        "pool.top": len(pool["micro.weight"]),
+        "pool.used": int(np.count_nonzero(pool["micro.weight"])),
+        "pool.lagged": len(pool["pool.lagging_points"]),
         "pool.has_gaps": len(pool["pool.read_weights"]) > 0,
         "pool.in_blocks": bool(status["in_blocks"]),
         "pool.followers": 0.0,
         "pool.bound_features": 0,
     }
-    return Stored(settings, header.first_id, header.dimensions, None, numbers, arrays, {})
+    stored = Stored(settings, header.first_id, header.dimensions, None, numbers, arrays, {})
+    return with_fitting_hashes(without_norms(stored))

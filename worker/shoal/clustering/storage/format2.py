@@ -5,56 +5,77 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
-from shoal.clustering.settings import checked_settings
+from shoal.clustering.settings import ClusteringSettings, checked_settings
 from shoal.clustering.storage.schema import ARRAYS, Stored
 
-_Count = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
+Count = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
+Arrays = dict[str, tuple[tuple[Count, ...], memoryview]]
 
 
 class _Document(msgspec.Struct):
-    """A horizon that is a duration is written as its days, seconds and microseconds."""
-
     settings: dict[str, Any]
-    first_id: _Count
-    columns: _Count
+    first_id: Count
+    columns: Count
     names: tuple[str, ...] | None
     numbers: dict[str, int | float | bool]
     category_texts: list[tuple[float, str]]
-    arrays: dict[str, tuple[tuple[_Count, ...], memoryview]]
+    arrays: Arrays
 
 
 _decoder = msgspec.msgpack.Decoder(_Document)
 
 
-def write(stored: Stored, into: bytearray) -> None:
-    settings = stored.settings.model_dump()
-    if isinstance(horizon := stored.settings.horizon, timedelta):
-        settings["horizon"] = [horizon.days, horizon.seconds, horizon.microseconds]
-    arrays = {
+def plain_settings(settings: ClusteringSettings) -> dict[str, Any]:
+    """A horizon that is a duration is written as its days, seconds and microseconds."""
+    plain = settings.model_dump()
+    if isinstance(horizon := settings.horizon, timedelta):
+        plain["horizon"] = [horizon.days, horizon.seconds, horizon.microseconds]
+    return plain
+
+
+def read_settings(plain: dict[str, Any]) -> ClusteringSettings:
+    if isinstance(horizon := plain.get("horizon"), list):
+        plain = plain | {"horizon": timedelta(*horizon)}
+    return checked_settings(plain)
+
+
+def plain_arrays(arrays: dict[str, NDArray[Any]]) -> Arrays:
+    return {
         name: (array.shape, np.ascontiguousarray(array, ARRAYS[name].type).ravel().view("u1").data)
-        for name, array in stored.arrays.items()
+        for name, array in arrays.items()
     }
-    texts = sorted(stored.category_texts.items())
+
+
+def read_arrays(plain: Arrays) -> dict[str, NDArray[Any]]:
+    return {
+        name: np.frombuffer(data, ARRAYS[name].type).reshape(shape)
+        for name, (shape, data) in plain.items()
+    }
+
+
+def write(stored: Stored) -> bytes:
     document = _Document(
-        settings, stored.first_id, stored.columns, stored.names, stored.numbers, texts, arrays
+        plain_settings(stored.settings),
+        stored.first_id,
+        stored.columns,
+        stored.names,
+        stored.numbers,
+        sorted(stored.category_texts.items()),
+        plain_arrays(stored.arrays),
     )
-    msgspec.msgpack.Encoder().encode_into(document, into, len(into))
+    return msgspec.msgpack.encode(document)
 
 
 def read(body: memoryview) -> Stored:
     document = _decoder.decode(body)
-    if isinstance(horizon := document.settings.get("horizon"), list):
-        document.settings["horizon"] = timedelta(*horizon)
     return Stored(
-        checked_settings(document.settings),
+        read_settings(document.settings),
         document.first_id,
         document.columns,
         document.names,
         document.numbers,
-        {
-            name: np.frombuffer(data, ARRAYS[name].type).reshape(shape)
-            for name, (shape, data) in document.arrays.items()
-        },
+        read_arrays(document.arrays),
         dict(document.category_texts),
     )

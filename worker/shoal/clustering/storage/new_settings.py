@@ -8,7 +8,8 @@ import numpy as np
 
 from shoal.clustering.features.layout import Layout
 from shoal.clustering.model import Model
-from shoal.clustering.outliers.state import NO_NORMS
+from shoal.clustering.online.pool import HASHES
+from shoal.clustering.outliers.state import clear_norms
 from shoal.clustering.rules import rules_for
 from shoal.clustering.settings import ClusteringSettings, checked_settings
 from shoal.clustering.storage.conversion import stored_layout
@@ -38,7 +39,16 @@ def ignore_columns(model: Model, columns: Sequence[int]) -> None:
         before = pool.squares.sum(axis=1)
         pool.means[:, chosen] = pool.squares[:, chosen] = 0
         pool.micro["spread"] *= pool.squares.sum(axis=1) / np.maximum(before, 1e-300)
-        pool.lagging[:], model.indexed_by, model.norms = -1, 0, NO_NORMS
+        pool.lagging[:], pool.lagged, model.indexed_by = -1, 0, 0
+        clear_norms(model.norms)
+
+
+def with_fitting_hashes(stored: Stored) -> Stored:
+    """A compact model keeps fewer of them."""
+    old = stored.arrays["pool.hashes"]
+    new = np.zeros((len(old), HASHES[rules_for(stored.settings).compact]), np.float32)
+    new[:, : old.shape[1]] = old[:, : new.shape[1]]
+    return stored._replace(arrays=stored.arrays | {"pool.hashes": new})
 
 
 def _share_kept(stored: Stored, new: ClusteringSettings) -> float:
@@ -73,6 +83,7 @@ def with_settings(stored: Stored, changed: dict[str, Any]) -> Stored:
             )
         result = stored._replace(settings=new.model_copy(update={"capacity": old.capacity}))
     check_layout_change(stored_layout(stored), layout)
+    result = with_fitting_hashes(result)
     if new.clusters != old.clusters:  # The next vector brings the new number.
         result = result._replace(numbers=stored.numbers | {"schedule.due": 0})
     if (share := _share_kept(stored, new)) == 1:
@@ -83,5 +94,5 @@ def with_settings(stored: Stored, changed: dict[str, Any]) -> Stored:
             k: share * stored.numbers[k]
             for k in ("pool.weight", "pool.discarded", "pool.followers")
         },
-        arrays=stored.arrays | {name: share * stored.arrays[name] for name in _WEIGHTS.split()},
+        arrays=result.arrays | {name: share * stored.arrays[name] for name in _WEIGHTS.split()},
     )

@@ -1,7 +1,7 @@
 """A stored model as plain data: named numbers and arrays, each with its type and its range.
 
 This is the schema of format 2, and it is independent of how a model is laid out in memory.
-Compiled code checks no bounds, so all that is read must pass `validate` first.
+Compiled code checks no bounds, so all that is read must be validated first.
 """
 
 import math
@@ -32,13 +32,15 @@ class Stored(NamedTuple):
 
 
 class Array(NamedTuple):
-    """The first axis has any length that the arrays with the same name for it agree on."""
+    """The length of an axis with a name follows from the numbers: see `axes`."""
 
     type: str
     axes: tuple[str | int, ...]
     low: float
     high: float
 
+
+REFERENCES = "norms.active", "norms.pending"
 
 NUMBERS: dict[str, tuple[type, float, float]] = {
     "next_id": (int, 0, _COUNT),
@@ -54,6 +56,8 @@ NUMBERS: dict[str, tuple[type, float, float]] = {
     "clock.spare_age": (float, 0, 1),
     "clock.standstill": (int, 0, _COUNT // 2),
     "clock.longest_standstill": (int, 0, _COUNT // 2),
+    "clock.skipped": (int, -_COUNT, _COUNT),
+    "clock.rows_per_vector": (float, 0, _WEIGHT),
     "schedule.due": (int, 0, _COUNT),
     "schedule.due_age": (float, 0, 1e19),
     "schedule.maintained": (int, 0, _COUNT),
@@ -64,9 +68,15 @@ NUMBERS: dict[str, tuple[type, float, float]] = {
     "features.cosine": (bool, 0, 1),
     "features.unit_vectors": (int, 0, _COUNT),
     "features.missing_readings": (int, 0, _COUNT),
+    "features.scale.linear": (bool, 0, 1),
+    "features.scale.any_step": (bool, 0, 1),
+    "features.sampled": (int, 0, 128),
     "features.fresh": (int, 0, _COUNT),
     "features.next_sampled": (int, 0, _COUNT),
     "features.first_inference": (int, 0, _COUNT),
+    "pool.top": (int, 0, 4096),
+    "pool.used": (int, 0, 4096),
+    "pool.lagged": (int, 0, 16),
     "pool.has_gaps": (bool, 0, 1),
     "pool.weight": (float, 0, _WEIGHT),
     "pool.discarded": (float, 0, _WEIGHT),
@@ -75,6 +85,16 @@ NUMBERS: dict[str, tuple[type, float, float]] = {
     "pool.radius": (float, 0, _WEIGHT),
     "pool.in_blocks": (bool, 0, 1),
     "pool.bound_features": (int, 0, _COUNT),
+    "norms.renewed": (int, 0, _COUNT),
+    "norms.renewed_age": (float, 0, _WEIGHT),
+    "norms.sampled": (int, 0, _COUNT),
+    "norms.stride": (int, 1, 2**30),
+    "norms.unusual": (float, 1e-9, _INF),
+    "norms.farthest": (float, 1e-9, _INF),
+    "norms.kept": (int, 0, 8),
+    **{f"{each}.count": (int, 0, 64) for each in REFERENCES},
+    **{f"{each}.scale.linear": (bool, 0, 1) for each in REFERENCES},
+    **{f"{each}.{n}": (float, 0, _INF) for each in REFERENCES for n in ("median", "high", "limit")},
 }
 
 
@@ -87,7 +107,15 @@ def _each(
 _VALUE = "<f8", -_PLACE, _PLACE
 _WEIGHTS, _SIZE, _COUNTS = ("<f8", 0, _WEIGHT), ("<f8", 0, _INF), ("<i8", 0, _COUNT)
 
-ARRAYS: dict[str, Array] = {
+_SCALE = {
+    "origin_low": ("<f8", -_INF, _PLACE),
+    "origin_high": ("<f8", -_PLACE, _INF),
+    "stretch": ("<f8", 1e-120, 1e120),
+    "log_gain": ("<f4", 0, 1e10),
+}
+
+# These are in the model's compiled part.
+MODEL_ARRAYS: dict[str, Array] = {
     "clock.stamps": Array("<f8", (8,), -_PLACE, _PLACE),
     **_each(
         "micro",
@@ -114,7 +142,7 @@ ARRAYS: dict[str, Array] = {
     ),
     "micro.examples": Array("<i8", ("slots", 3), -1, _INF),
     "pool.costs": Array("<f4", ("slots",), 0, _INF),
-    "pool.hashes": Array("<f4", ("slots", 16), 0, 2**24),
+    "pool.hashes": Array("<f4", ("slots", "hashes"), 0, 2**24),
     "pool.means": Array("<f8", ("slots", "dimensions"), -_PLACE, _PLACE),
     "pool.squares": Array("<f8", ("square_rows", "dimensions"), 0, 1e280),
     "pool.read_weights": Array("<f8", ("read_rows", "dimensions"), 0, _WEIGHT),
@@ -134,51 +162,47 @@ ARRAYS: dict[str, Array] = {
         high=("<f8", -_INF, _PLACE),
         lowest=("<f8", -_PLACE, _INF),
         highest=("<f8", -_INF, _PLACE),
-        recent_low=("<f8", -_PLACE, _INF),
-        recent_high=("<f8", -_INF, _PLACE),
         knee=("<f8", 0, _PLACE),
         step=("<f8", 0, _PLACE),
         readings=("<i4", 0, 2**30),
         gap=("<i4", 0, 2**30),
         longest_gap=("<i4", 0, 2**30),
     ),
-    **_each(
-        "scale",
-        ("dimensions",),
-        origin_low=("<f8", -_INF, _PLACE),
-        origin_high=("<f8", -_PLACE, _INF),
-        stretch=("<f8", 1e-120, 1e120),
-        log_gain=("<f4", 0, 1e10),
-        steps=("<f8", 0, _PLACE),
-    ),
+    "features.recent_low": Array("<f8", ("dimensions",), -_PLACE, _INF),
+    "features.recent_high": Array("<f8", ("dimensions",), -_INF, _PLACE),
+    **_each("features.scale", ("dimensions",), **_SCALE, steps=("<f8", 0, _PLACE)),
     "features.sample": Array("<f8", ("sampled", "columns"), -_PLACE, _PLACE),  # or NaN
-    **_each("expired", ("expired",), id=_COUNTS, first_seen=_VALUE, radius=("<f8", 0, _PLACE)),
-    **_each(
-        "norms",
-        ("norms",),
-        renewed=_COUNTS,
-        renewed_age=_WEIGHTS,
-        sampled=_COUNTS,
-        stride=("<i8", 1, 2**30),
-        unusual=("<f8", 1e-9, _INF),
-        farthest=("<f8", 1e-9, _INF),
-    ),
-    "norms.sample": Array("<f4", ("distances", 2), 0, 2e37),
+    "norms.remoteness": Array("<f4", ("distances",), 0, 2e37),
+    "norms.nearest": Array("<f4", ("nearest",), 0, 2e37),
     "norms.strangest": Array("<f8", ("strangest", 13), -_PLACE, _PLACE),
-    **_each("reference", ("references",), median=_SIZE, high=_SIZE, limit=_SIZE),
-    **_each(
-        "reference",
-        ("references", "dimensions"),
-        origin_low=("<f8", -_INF, _PLACE),
-        origin_high=("<f8", -_PLACE, _INF),
-        stretch=("<f8", 1e-120, 1e120),
-        log_gain=("<f4", 0, 1e10),
-    ),
-    "reference.prototypes": Array("<f4", ("references", "dimensions", 64), -1e22, 1e22),
-    "reference.scatters": Array("<f4", ("references", 64), 0, 2e30),
-    **_each("disputes", ("disputes",), id=_COUNTS, since=_COUNTS),
-    "expired.center": Array("<f8", ("expired", "dimensions"), -_PLACE, _PLACE),
+    **_each("norms.active.scale", ("referenced",), **_SCALE),
+    "norms.active.prototypes": Array("<f4", ("referenced", "active"), -1e22, 1e22),
+    "norms.active.scatters": Array("<f4", ("active",), 0, 2e30),
+    **_each("norms.pending.scale", ("referenced",), **_SCALE),
+    "norms.pending.prototypes": Array("<f4", ("referenced", "pending"), -1e22, 1e22),
+    "norms.pending.scatters": Array("<f4", ("pending",), 0, 2e30),
 }
+# These are kept beside it, and have any length.
+HISTORY_ARRAYS: dict[str, Array] = {
+    **_each("expired", ("expired",), id=_COUNTS, first_seen=_VALUE, radius=("<f8", 0, _PLACE)),
+    "expired.center": Array("<f8", ("expired", "dimensions"), -_PLACE, _PLACE),
+    **_each("disputes", ("disputes",), id=_COUNTS, since=_COUNTS),
+}
+ARRAYS = MODEL_ARRAYS | HISTORY_ARRAYS
+MAY_BE_NAN = "features.sample"
+
+
+def without_norms(stored: Stored) -> Stored:
+    """It will set them anew at its next maintenance."""
+    numbers = {name: kind() for name, (kind, *_) in NUMBERS.items() if name.startswith("norms.")}
+    infinite = "norms.unusual", "norms.farthest", *(f"{each}.limit" for each in REFERENCES)
+    arrays = {
+        name: np.zeros([axis if isinstance(axis, int) else 0 for axis in array.axes])
+        for name, array in ARRAYS.items()
+        if name.startswith("norms.")
+    }
+    numbers = stored.numbers | numbers | dict.fromkeys(infinite, _INF) | {"norms.stride": 1}
+    return stored._replace(numbers=numbers, arrays=stored.arrays | arrays)
 
 
 def with_own_squares(shared: NDArray[Any], totals: NDArray[Any]) -> NDArray[Any]:
@@ -192,22 +216,29 @@ def corrupt(cause: object) -> StateError:
     return StateError(f"the stored model is corrupt: {cause}")
 
 
-def validate(stored: Stored, lengths: dict[str | int, int]) -> None:
-    """Check each value's type and range. `lengths` has those of some axes, and gains the rest."""
-    if stored.numbers.keys() != NUMBERS.keys() or stored.arrays.keys() != ARRAYS.keys():
+def validate_numbers(numbers: dict[str, int | float | bool]) -> None:
+    if numbers.keys() != NUMBERS.keys():
         raise corrupt("it has other parts than its format")
     for name, (kind, low, high) in NUMBERS.items():
-        if type(stored.numbers[name]) is not kind or not low <= stored.numbers[name] <= high:
+        if type(numbers[name]) is not kind or not low <= numbers[name] <= high:
             raise corrupt(f"{name} is out of range")
-    for name, (_, axes, low, high) in ARRAYS.items():
-        array = stored.arrays[name]
+
+
+def validate_arrays(
+    arrays: dict[str, NDArray[Any]], schema: dict[str, Array], lengths: dict[str | int, int]
+) -> None:
+    """Check each shape and range. `lengths` has those of some axes, and gains the rest."""
+    if arrays.keys() != schema.keys():
+        raise corrupt("it has other parts than its format")
+    for name, (_, axes, low, high) in schema.items():
+        array = arrays[name]
         wanted = [
             axis if isinstance(axis, int) else lengths.setdefault(axis, length)
             for axis, length in zip(axes, array.shape, strict=False)
         ]
         if array.ndim != len(axes) or list(array.shape) != wanted:
             raise corrupt(f"{name} has the wrong shape")
-        if name == "features.sample":
+        if name == MAY_BE_NAN:
             array = array[~np.isnan(array)]
         if array.size and not low <= array.min() <= array.max() <= high:
             raise corrupt(f"{name} is out of range")

@@ -21,7 +21,8 @@ class EventLog:
         if self._changes is not None and (model := self._state.model):
             cluster, clock = describe(self._state, model, pool, slots), model.clock
             novel = kind in ("born", "split") and is_novel(model, slots)
-            self._changes.append(Change(kind, cluster, other, clock.vectors - 1, clock.time, novel))
+            row, group = clock.vectors + clock.skipped - 1, self._state.group
+            self._changes.append(Change(kind, cluster, other, row, clock.time, novel, group))
 
     def add_departure(self, workspace: Workspace) -> None:
         """Report the cluster, if any, whose last micro-cluster had to make room."""

@@ -30,8 +30,8 @@ class Lineage(NamedTuple):
 
 
 @helper
-def number_clusters(micro: MicroClusters, numbers: Integers) -> None:
-    """Number the slots' clusters from 0, in the order in which they first occur."""
+def number_clusters(micro: MicroClusters, numbers: Integers) -> int:
+    """Number the slots' clusters from 0, in the order in which they first occur, and count them."""
     count = 0
     for slot in range(len(micro)):
         first = slot
@@ -45,6 +45,7 @@ def number_clusters(micro: MicroClusters, numbers: Integers) -> None:
             numbers[slot] = numbers[first]
         else:
             numbers[slot], count = count, count + 1
+    return count
 
 
 @allocating_helper

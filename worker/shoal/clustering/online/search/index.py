@@ -101,13 +101,26 @@ def rebuild(index: Index, pool: Pool, scale: Scale) -> None:
     index.bound_features = pool.bound_features or index.tiled
     for slot in range(pool.top):
         update_slot(index, pool, scale, slot)
+    row = 0
     for lane in range(LANES):
         if pool.lagging[lane] >= 0:
-            copy_row(pool.lagging_points, lane, index.points, pool.lagging[lane], index.width)
+            copy_row(pool.lagging_points, row, index.points, pool.lagging[lane], index.width)
+            row += 1
+
+
+@inlined
+def keep_lag(index: Index, pool: Pool) -> None:
+    """Copy the lagging points into the pool, from where `rebuild` takes them."""
+    pool.lagged = 0
+    for lane in range(LANES):
+        if pool.lagging[lane] >= 0:
+            copy_row(index.points, pool.lagging[lane], pool.lagging_points, pool.lagged, pool.width)
+            pool.lagged += 1
 
 
 @inlined
 def forget_lag(pool: Pool) -> None:
+    pool.lagged = 0
     for lane in range(LANES):
         pool.lagging[lane] = -1
 

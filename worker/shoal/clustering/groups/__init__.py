@@ -1,0 +1,1 @@
+"""A model for each group. All are kept packed, and take turns in one full-sized model."""
