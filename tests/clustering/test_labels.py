@@ -79,3 +79,11 @@ def test_points_are_bounded_and_no_cluster_is_without():
     assert model.stats().micro_clusters > 1.2 * MOST_POINTS
     assert all(cluster.points for cluster in clusters)
     assert sum(len(cluster.points) for cluster in clusters) <= MOST_POINTS + len(clusters)
+
+
+def test_rings_are_told_apart_by_their_radius():
+    model = Clusterer(horizon=None).partial_fit(rings(8000))
+    model.settle()
+    labels = sorted(cluster.label[:17] for cluster in model.snapshot().clusters)
+    assert labels[0] == "central, radius 2"
+    assert labels[1] in ("central, radius 5", "central, radius 6")

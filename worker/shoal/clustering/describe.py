@@ -21,6 +21,7 @@ from shoal.clustering.traits import (
     column_name,
     is_embedding,
     label_of,
+    number,
     strongest_traits,
 )
 
@@ -28,6 +29,8 @@ SHOWN_VALUES = 5  # of each category field
 # A centre shows a feature only if this share of the cluster's weight has had it. Less than that are
 # the readings of a few strays.
 LEAST_READ = 1e-3
+# Within this share of its radius from the others' centre, as a ring is, a cluster has no traits.
+CENTRAL = 0.25
 
 
 class Extent(NamedTuple):
@@ -117,6 +120,7 @@ def _label(
     model: Model,
     pool: Pool,
     slots: Integers,
+    found: Extent,
     center: list[float | None],
     categories: dict[str, dict[str, float]],
 ) -> str:
@@ -141,6 +145,9 @@ def _label(
         if share >= 0.5 and lead > 0:
             contrast = lead if len(rest) else 0.0
             traits.insert(0, Trait(column_name(layout.names, column), value, None, contrast, True))
+    gap = math.hypot(*contrasts.tolist(), *(t.contrast for t in traits if t.is_category))
+    if len(rest) and gap < CENTRAL * found.scaled_radius:
+        return f"central, radius {number(found.radius)}"
     return label_of(traits)
 
 
@@ -169,7 +176,7 @@ def describe(state: State, model: Model, pool: Pool, slots: Integers) -> Cluster
         last_seen=float(micro["last_seen"].max()),
         examples=[Example(row) for row in rows[:EXAMPLES]],
         categories=categories,
-        label=_label(state, model, pool, slots, center, categories),
+        label=_label(state, model, pool, slots, found, center, categories),
     )
 
 

@@ -100,6 +100,7 @@ class InputSettings(Section):
     )
 
     _features: dict[str, Feature] = PrivateAttr({})
+    _has_keys: bool = PrivateAttr(True)
 
     @property
     def features(self) -> dict[str, Feature]:
@@ -111,6 +112,17 @@ class InputSettings(Section):
         copy._features = features
         return copy
 
+    def without_keys(self) -> Self:
+        """For a file. Its rows have no key, so `group_by: key` means a column of that name."""
+        copy = self.model_copy()
+        copy._has_keys = False
+        return copy
+
+    @property
+    def group_path(self) -> str | None:
+        """Where a record holds its group, unless that is its key."""
+        return None if self.group_by == "key" and self._has_keys else self.group_by
+
     @property
     def kept(self) -> list[str]:
         """The paths that are copied into assignments and examples."""
@@ -120,9 +132,9 @@ class InputSettings(Section):
     def extras(self) -> tuple[str, ...]:
         """The paths that are read beside the numbers."""
         categories = [name for name, each in self.features.items() if each.kind == "category"]
-        time = [self.time] if self.time else []
+        single = filter(None, [self.time, self.group_path])
         named = [name for name in categories if not name.isdecimal()]
-        return tuple(dict.fromkeys([*self.kept, *time, *self.where, *named]))
+        return tuple(dict.fromkeys([*self.kept, *single, *self.where, *named]))
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -132,7 +144,11 @@ class InputSettings(Section):
             raise ValueError("input.vector: cannot be set together with input.fields")
         if self.fields and self.dimensions not in (None, len(self.fields)):
             raise ValueError(f"input.dimensions: input.fields names {len(self.fields)} fields")
+        if self.group_path and self.group_path in (self.vector, *(self.fields or [])):
+            raise ValueError("input.group_by: cannot also be in the vector")
         if self.format in ("float32", "float64"):
+            if self.group_path:
+                raise ValueError(f"input.group_by: can only be `key` for {self.format} records")
             for key in ("where", "vector", "fields", "time", "text", "keep", "registry"):
                 if getattr(self, key):
                     raise ValueError(f"input.{key}: does not apply to {self.format} records")
@@ -216,6 +232,10 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _share_features(self) -> Self:
+        array, _, item = (self.input.group_by or "").rpartition(".")
+        if item.isdecimal() and array == (self.input.vector or ""):  # The group is no feature.
+            features = {**self.clustering.features, item: Feature(kind="ignore")}
+            vars(self)["clustering"] = self.clustering.model_copy(update={"features": features})
         vars(self)["input"] = self.input.with_features(self.clustering.features)
         return self
 

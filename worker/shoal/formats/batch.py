@@ -1,16 +1,18 @@
 """The vectors of a batch of records, screened so that the clusterer will take every one."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shoal.clustering.features.frames import Table
 from shoal.clustering.features.rows import all_fit
 from shoal.clustering.settings import MAX_MAGNITUDE
 from shoal.config import InputSettings
+from shoal.formats.groups import group_name, plain_names
 from shoal.formats.records import BadRecordError
 from shoal.formats.selection import matches
 from shoal.formats.shape import Shape, columns_of_kind
@@ -22,6 +24,7 @@ Rejects = dict[int, BadRecordError]
 
 class Column(Protocol):
     def __getitem__(self, position: int, /) -> Any: ...
+    def __iter__(self) -> Iterator[Any]: ...
 
 
 @dataclass
@@ -32,7 +35,7 @@ class Batch:
     of the record at a position. Of the records that gave no vector, `skipped` counts those that
     `input.where` passed over, and `rejects` says what is wrong with the others.
     `categories` holds, by column, the values of each `category` field as text or None, row for
-    row. That column of `vectors` holds 0.
+    row. That column of `vectors` holds 0. `groups` names each row's, with `input.group_by`.
     """
 
     vectors: NDArray[np.floating[Any]]
@@ -42,6 +45,7 @@ class Batch:
     kept: Callable[[int], dict[str, Any]] = lambda _: {}
     categories: dict[int, NDArray[np.object_]] = field(default_factory=dict)
     skipped: int = 0
+    groups: NDArray[np.object_] | None = None
 
     def select(self, rows: NDArray[Any] | slice) -> "Batch":
         return replace(
@@ -50,13 +54,18 @@ class Batch:
             sources=self.sources[rows],
             times=None if self.times is None else self.times[rows],
             categories={column: values[rows] for column, values in self.categories.items()},
+            groups=None if self.groups is None else self.groups[rows],
         )
+
+
+def as_table(batch: Batch, shape: Shape | None) -> Table:
+    return Table(batch.vectors, shape.fields or None if shape else None, batch.categories)
 
 
 def finish(
     batch: Batch, shape: Shape, settings: InputSettings, values_at: Callable[[str], Column]
 ) -> Batch:
-    """Apply `input.where`, `keep` and `time` and the kinds of feature to raw rows, and screen them.
+    """Apply the settings that name paths, and the kinds of feature, to raw rows, and screen them.
 
     `values_at(path)` gives the value at a path by position. It is called often, so cache it.
     A named `category` or `ignore` field may have anything in its column of the vectors.
@@ -73,17 +82,36 @@ def finish(
     for column in columns_of_kind("category", shape, settings):
         cells = batch.vectors[:, column].tolist()
         if shape.fields:
-            values = values_at(shape.fields[column])
-            cells = [values[position] for position in batch.sources.tolist()]
+            cells = _by_row(batch, values_at(shape.fields[column]))
         batch.categories[column] = np.array([category(cell) for cell in cells], object)
     ignored = columns_of_kind("ignore", shape, settings)
     if ignored or batch.categories:
         batch.vectors = batch.vectors.copy()
         batch.vectors[:, [*ignored, *batch.categories]] = 0
     if settings.time:
-        values = values_at(settings.time)
-        batch = with_times(batch, [values[position] for position in batch.sources.tolist()])
+        batch = with_times(batch, _by_row(batch, values_at(settings.time)))
+    if settings.group_path:
+        batch = with_groups(batch, values_at(settings.group_path))
     return screen(batch, shape, len(ignored))
+
+
+def _by_row(batch: Batch, values: Column) -> list[Any]:
+    return list(np.fromiter(values, object)[batch.sources].tolist())
+
+
+def with_groups(batch: Batch, values: Column) -> Batch:
+    """Name each row's group from the values by position, and reject the records that have none."""
+    cells = _by_row(batch, values)
+    if (names := plain_names(cells)) is None:
+        names = []
+        for source, cell in zip(batch.sources.tolist(), cells, strict=True):
+            try:
+                names.append(group_name(cell))
+            except BadRecordError as error:
+                batch.rejects.setdefault(source, error.detached())
+                names.append("")
+    batch.groups = np.fromiter(names, object, len(names))
+    return without_rejects(batch)
 
 
 def with_times(batch: Batch, values: Sequence[object]) -> Batch:

@@ -22,12 +22,16 @@ class Message(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Snapshot(Message, frozen=True, kw_only=True):
-    """The clusters of one partition, heaviest first, after all records before `next_offset`."""
+    """The clusters of one partition, heaviest first, after all records before `next_offset`.
+
+    With `input.group_by` each `group` has its own. The partition's then only counts its `groups`.
+    """
 
     version: int = VERSION
     topic: str
     partition: int
     group: str | None = None
+    groups: int | None = None
     next_offset: int
     timestamp: float | None
     vectors: int

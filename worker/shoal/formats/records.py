@@ -19,6 +19,7 @@ Reason = Literal[
     "out_of_range",
     "missing_fields",
     "bad_time",
+    "no_group",
 ]
 
 

@@ -5,10 +5,14 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec import UNSET
 from numpy.typing import NDArray
 
-from shoal.clustering.results import Cluster, Example, Outlier
+from shoal.clustering.results import Example
+from shoal.config import InputSettings
 from shoal.formats.batch import Batch
+from shoal.formats.records import Records
+from shoal.formats.shape import Shape, columns_of_kind
 
 # Bytes of JSON for one kept value. Messages must stay within what a broker accepts.
 MOST_KEPT_IN_EXAMPLE = 500
@@ -41,7 +45,7 @@ def key_text(key: bytes | None) -> str | None:
     return None if key is None else key[:MOST_KEPT_IN_EXAMPLE].decode(errors="backslashreplace")
 
 
-def readings(batch: Batch, rows: NDArray[np.int64], ignored: list[int]) -> list[Readings | None]:
+def _readings(batch: Batch, rows: NDArray[np.intp], ignored: list[int]) -> list[Readings | None]:
     """Each row's values, if they are few. Seven digits keep messages and checkpoints small."""
     if batch.vectors.shape[1] > _MOST_READINGS:
         return [None] * len(rows)
@@ -60,16 +64,28 @@ def _reading(value: float) -> float | None:
     return float(f"{value:.7g}") if abs(value) < 1e5 else round(value, 2)
 
 
-def with_examples(cluster: Cluster, known: dict[int, Example]) -> Cluster:
-    examples = [known[row.offset] for row in cluster.examples if row.offset in known]
-    return msgspec.structs.replace(cluster, examples=examples)
-
-
-def with_records(outliers: list[Outlier], known: dict[int, Example]) -> list[Outlier]:
-    return [
-        msgspec.structs.replace(
-            outlier, **msgspec.structs.asdict(example) | {"timestamp": outlier.timestamp}
-        )
-        for outlier in outliers
-        if (example := known.get(outlier.offset))
-    ]
+def examples_at(
+    wanted: NDArray[np.int64],
+    rows: NDArray[np.int64],
+    batch: Batch,
+    shape: Shape,
+    records: Records,
+    settings: InputSettings,
+) -> dict[int, Example]:
+    """`rows` are what the model calls the batch's vectors, and `wanted` some of them, in order."""
+    if not len(wanted):
+        return {}
+    places = rows.searchsorted(wanted)
+    times = [math.nan] * len(places) if batch.times is None else batch.times[places].tolist()
+    values = _readings(batch, places, columns_of_kind("ignore", shape, settings))
+    is_alone = rows.searchsorted(wanted, "right") == places + 1  # or else it is unknown which it is
+    columns = wanted.tolist(), batch.sources[places].tolist(), times, values, is_alone.tolist()
+    examples, previous, keep = {}, -1, settings.kept
+    for row, source, time, own, alone in zip(*columns, strict=True):
+        if source != previous:  # The rows of a packed record share these.
+            previous, record = source, records[source]
+            offset, key = record.offset(), key_text(record.key())
+            fields = shortened(batch.kept(source), MOST_KEPT_IN_EXAMPLE) if keep else {}
+            timestamp = None if math.isnan(time) else time
+        examples[row] = Example(offset, key, fields, UNSET, timestamp, own if alone else None)
+    return examples

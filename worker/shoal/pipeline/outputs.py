@@ -26,7 +26,8 @@ class DeadLetter(NamedTuple):
 class Outputs:
     """Everything since the last drain. An assignment is the record's key and the message.
 
-    `misfit` is advice, for as long as the input does not fit a shape.
+    `misfit` is advice, for as long as the input does not fit a shape. `evicted` counts those
+    of the `expired_groups` that went because of `groups.max`.
     """
 
     events: list[Event] = field(default_factory=list)
@@ -36,3 +37,5 @@ class Outputs:
     tombstones: int = 0
     skipped: int = 0
     misfit: str | None = None
+    expired_groups: list[str] = field(default_factory=list)
+    evicted: int = 0

@@ -15,23 +15,26 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from shoal import Clusterer
+from shoal import Clusterer, GroupedClusterer
 from shoal.clustering.results import Stats
 from shoal.config import Settings
 from shoal.errors import StateError
-from shoal.formats.batch import Batch
+from shoal.formats.batch import Batch, with_groups
 from shoal.formats.decoders import Registry, decoder_for
 from shoal.formats.inference import Inference
-from shoal.formats.messages import Assignment, Event, Snapshot
+from shoal.formats.messages import Assignment, Snapshot
 from shoal.formats.records import BadRecordError, Record, StoredRecord
 from shoal.formats.shape import Shape, configured_shape
-from shoal.pipeline.learner import Learner, learn_batch, new_model
+from shoal.pipeline.base_learner import Memory
+from shoal.pipeline.groups.learner import GroupedLearner
+from shoal.pipeline.groups.recovery import GroupRecovery
+from shoal.pipeline.learner import Learner, learn_batch, new_learner
 from shoal.pipeline.misfit import MisfitDetector
 from shoal.pipeline.outputs import DeadLetter, MergedIds, Outputs
 from shoal.pipeline.sample import Sample
 from shoal.pipeline.storage.codec import encode_state, is_current
 from shoal.pipeline.storage.journal import Journal
-from shoal.pipeline.storage.recovery import recover
+from shoal.pipeline.storage.recovery import RecoveredGroups, Stored, opened, recover
 from shoal.pipeline.storage.schema import Progress, State, encode_examples
 
 log = logging.getLogger(__name__)
@@ -73,12 +76,13 @@ class Pipeline:
         self.merged_ids: MergedIds | None = None
         self._settings = settings
         self._decoder = decoder_for(settings.input, registry)
-        self._learner = Learner(settings, partition, new_model(settings, first_id))
+        self._learner = new_learner(settings, partition, first_id)
         self._sample = None if self.shape else Sample(by_current_rules=True)
         self._outputs = Outputs()
         self._misfit = MisfitDetector(self._decoder)
         self._warned_of_time = False
         self._skipped = 0
+        self._unread: set[int] | None = None  # with groups: columns that no row here has had
 
     @classmethod
     def restore(
@@ -94,34 +98,73 @@ class Pipeline:
 
         Raises `StateError` if the state is corrupt, or names the setting that cannot change.
         """
-        stored, corrections = recover(state, journal)
-        model, progress = stored.model, stored.progress
-        if dict(model.settings) != dict(settings.clustering):
-            model = Clusterer.from_bytes(model.to_bytes(), **dict(settings.clustering))
-        pipeline = cls(settings, partition, registry=registry)
-        pipeline._learner = Learner(
-            settings, partition, model, stored.examples, progress.time, stored.texts
+        pipeline, saved = cls(settings, partition, registry=registry), opened(state)
+        stored, is_same = (
+            pipeline._restore_groups(saved, journal)
+            if saved.groups
+            else pipeline._restore_model(state, journal)
         )
-        pipeline._outputs.events += [pipeline._learner.event(*each) for each in corrections]
+        progress, learner = stored.progress, pipeline._learner
         pipeline.next_offset = progress.next_offset
         conflict = progress.conflict_with(settings.input)
-        if model.vectors and conflict:
+        if conflict and learner.model.vectors:
             raise StateError(conflict)
+        if conflict:
+            pipeline._learner = new_learner(settings, partition, learner.model.next_id)
         if progress.shape and not conflict:
             pipeline.shape, pipeline._sample = progress.shape, progress.sample
-            # A model without names takes them now, so a setting that it cannot follow stops here.
-            no_rows = Batch(np.empty((0, progress.shape.dimensions)), np.empty(0, np.intp))
-            learn_batch(model, no_rows, progress.shape, label=False)
+            if isinstance(learner, Learner):
+                # A model without names takes them now, so a setting it cannot follow stops here.
+                no_rows = Batch(np.empty((0, progress.shape.dimensions)), np.empty(0, np.intp))
+                learn_batch(learner.model, no_rows, progress.shape, label=False)
         elif progress.sample and progress.sample.records:
             pipeline._sample = progress.sample
-        is_same = model is stored.model and pipeline._progress() == progress
+        is_same = is_same and pipeline._progress() == progress
         pipeline.differs_from_stored = not (is_same and stored.is_exact and is_current(state))
         return pipeline
 
+    def _restore_model(self, state: bytes, journal: Sequence[bytes]) -> tuple[Stored, bool]:
+        """Also returns whether the settings are those that were stored."""
+        stored, corrections = recover(state, journal)
+        model, clustering = stored.model, dict(self._settings.clustering)
+        if dict(model.settings) != clustering:
+            model = Clusterer.from_bytes(model.to_bytes(), **clustering)
+        self._learner = Learner(self._settings, self.partition, model, _memory_of(stored))
+        self._outputs.events += [self._learner.event(*each) for each in corrections]
+        return stored, model is stored.model
+
+    def _restore_groups(self, saved: State, journal: Sequence[bytes]) -> tuple[Stored, bool]:
+        settings = self._settings
+        stored = RecoveredGroups(saved, journal, dict(settings.clustering))
+        memory = _memory_of(stored)
+        self._learner = GroupedLearner(settings, self.partition, stored.model, memory, stored.table)
+        return stored, True
+
     @property
-    def model(self) -> Clusterer:
+    def model(self) -> Clusterer | GroupedClusterer:
         """For reading only."""
         return self._learner.model
+
+    @property
+    def grouped(self) -> GroupedLearner | None:
+        """With `input.group_by`. It is another once the model has been rebuilt."""
+        return self._learner if isinstance(self._learner, GroupedLearner) else None
+
+    def recover_groups(self, recovery: GroupRecovery) -> None:
+        """Finish a restore whose groups were saved one by one. Raises `StateError`."""
+        learner = self.grouped
+        assert learner
+        for kind, cluster, group in recovery.finish(learner.groups):
+            self._outputs.events.append(learner.event(kind, cluster, group=group))
+            learner.table.unpublished[group] = 0.0
+            self.differs_from_stored = True
+            if kind == "expired":
+                learner.texts.forget([cluster.id])
+        learner.store = recovery.store
+
+    def remove_groups(self, groups: Sequence[str]) -> None:
+        if learner := self.grouped:
+            learner.remove(groups, self._outputs)
 
     @property
     def has_learned(self) -> bool:
@@ -135,8 +178,10 @@ class Pipeline:
     @property
     def unread_fields(self) -> list[str]:
         """The fields in `input.fields` that no learned record has had."""
-        fields = self.shape.fields if self.shape else None
-        return [fields[j] for j in self.model.unread_features()] if fields else []
+        fields, model = self.shape.fields if self.shape else None, self.model
+        if not fields or isinstance(model, GroupedClusterer):
+            return [field for j, field in enumerate(fields or ()) if j in (self._unread or ())]
+        return [fields[j] for j in model.unread_features()]
 
     def process(self, records: Sequence[Record]) -> None:
         """Raises `RegistryUnavailableError` with nothing consumed."""
@@ -180,38 +225,41 @@ class Pipeline:
             log.warning("partition %d: no record so far matches input.where", self.partition)
         return outputs
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self, group: str | None = None) -> Snapshot:
         waiting = self._sample.records[self._sample.released :] if self._sample else []
         covered = waiting[0].position if waiting else self.next_offset
-        return self._learner.snapshot(self.shape, covered)
+        return self._learner.snapshot(self.shape, covered, group)
 
     def stats(self) -> Stats:
         return self.model.stats()
-
-    def expiry_events(self) -> list[Event]:
-        """An `expired` event for every cluster, for when the model is given up."""
-        return self._learner.expiry_events()
 
     def state(self) -> bytes:
         self._learner.forget_unused_examples()
         examples = encode_examples(sorted(self._learner.examples.items()))
         texts = dict(sorted(self._learner.texts.held.items()))
-        return encode_state(State(self.model.to_bytes(), examples, self._progress(), texts))
+        groups = self.grouped.stored(whole=True) if self.grouped else None
+        model = b"" if groups else self.model.to_bytes()
+        return encode_state(State(model, examples, self._progress(), texts, groups))
 
     def start_journal(self, max_bytes: int) -> None:
         """Call it when all so far has been stored."""
         self._learner.texts.take_changes()
-        self.journal = Journal(self._progress(), self.model.vectors, max_bytes)
+        if self.grouped:
+            self.grouped.mark_stored()
+        self.journal = Journal(self._progress(), set(self._learner.examples), max_bytes)
 
     def journal_entry(self) -> bytes:
         assert self.journal
         self._learner.forget_unused_examples()
         examples, texts = self._learner.examples, self._learner.texts.take_changes()
-        return self.journal.entry(self._progress(), examples, self.model.next_id, texts)
+        groups = self.grouped.stored(whole=False) if self.grouped else None
+        return self.journal.entry(self._progress(), examples, self.model.next_id, texts, groups)
 
     def _progress(self) -> Progress:
-        form = self._settings.input.format
-        return Progress(form, self.next_offset, self._learner.time, self.shape, self._sample)
+        given, time = self._settings.input, self._learner.time
+        return Progress(
+            given.format, self.next_offset, time, self.shape, self._sample, given.group_by
+        )
 
     def _hold(self, sample: Sample, record: Record) -> None:
         try:
@@ -269,16 +317,15 @@ class Pipeline:
         self.shape = shape
         if not sample.released:
             return
-        self._outputs.events += self.expiry_events()
-        model = new_model(self._settings, self.model.next_id)
-        self._learner = Learner(self._settings, self.partition, model)
-        self.journal = None
+        self._learner = self._learner.restarted(self._outputs)
+        self.journal = self._unread = None
         records, again = sample.records[: sample.released], Outputs()
         self._learn(records, _payloads(records), shape, again)
 
         before = set(sample.rejected)
         sample.rejected = [letter.record.offset() for letter in again.dead_letters]
         self._outputs.events += again.events
+        self._outputs.expired_groups += again.expired_groups
         self._outputs.vectors += len(before.difference(sample.rejected))
         self._outputs.dead_letters += [
             letter for letter in again.dead_letters if letter.record.offset() not in before
@@ -298,11 +345,15 @@ class Pipeline:
         elif not self._warned_of_time and batch.times is not None and np.isnan(batch.times).any():
             self._warned_of_time = True
             log.warning("partition %d: records lack the field in input.time", self.partition)
+        if self.grouped:
+            batch = self._with_groups(batch, records)
         outputs.skipped += batch.skipped
         self._misfit.observe(batch, values, shape)
         before = self.model.vectors
         changes = self._learner.learn(batch, shape, records, outputs, self.merged_ids)
-        if self.journal and not self.journal.add(batch, changes):
+        if self.grouped:
+            self.journal = self.journal if self.grouped.store else None
+        elif self.journal and not self.journal.add(batch, changes):
             self.journal = None
         if before < _FIELDS_DUE <= self.model.vectors and (unread := self.unread_fields):
             log.warning(
@@ -313,11 +364,23 @@ class Pipeline:
         self._reject(letters, outputs)
         return letters
 
+    def _with_groups(self, batch: Batch, records: Sequence[Record]) -> Batch:
+        if batch.groups is None:
+            batch = with_groups(batch, [record.key() for record in records])
+        if len(batch.sources) and self._unread != set():
+            unread = set(np.flatnonzero(np.ma.getmaskarray(batch.vectors).all(axis=0)).tolist())
+            self._unread = unread & (self._unread or unread)
+        return batch
+
     def _reject(self, letters: list[DeadLetter], outputs: Outputs) -> None:
         outputs.dead_letters += letters
         self.failures += len(letters)
         if letters and self.first_failure is None:
             self.first_failure = letters[0]
+
+
+def _memory_of(stored: Stored) -> Memory:
+    return Memory(stored.examples, stored.texts, stored.progress.time)
 
 
 def _payloads(records: Sequence[StoredRecord]) -> list[bytes]:

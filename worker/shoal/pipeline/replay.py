@@ -10,7 +10,7 @@ from shoal.formats.batch import Batch
 from shoal.formats.messages import Event, Snapshot
 from shoal.formats.records import Records
 from shoal.formats.shape import Shape
-from shoal.pipeline.learner import Learner, as_table, feature_report, new_model
+from shoal.pipeline.learner import feature_report, new_learner
 from shoal.pipeline.outputs import Outputs
 
 
@@ -36,7 +36,7 @@ class Replay:
     """With `every`, a snapshot falls due each time that many more vectors have been learned."""
 
     def __init__(self, settings: Settings, shape: Shape, every: int | None = None) -> None:
-        self._learner = Learner(settings, 0, new_model(settings))
+        self._learner = new_learner(settings, 0)
         self._shape = shape
         self._every = every
         self._next_offset = 0
@@ -62,7 +62,7 @@ class Replay:
         if not len(batch.sources):
             return []
         reasons: Reasons = {}
-        labels = self._learner.model.assign(as_table(batch, self._shape), reasons=reasons)
+        labels = self._learner.assign(batch, self._shape, reasons)
         return [message for _, message in self._learner.assignments(batch, rows, labels, reasons)]
 
     def snapshot(self) -> Snapshot:

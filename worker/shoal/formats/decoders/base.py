@@ -2,7 +2,7 @@
 
 import struct
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from operator import itemgetter
 from typing import Any
 
@@ -51,6 +51,7 @@ class Decoder(ABC):
         """Each value's row, or None where it must be parsed in full.
 
         For each row, `documents` gets one that holds at least the values at the `extras` paths.
+        It may be a tuple that ends in those values.
         """
         return [None] * len(values)
 
@@ -71,7 +72,7 @@ class Decoder(ABC):
         if columns:
             numbers, batch.vectors = batch.vectors, np.zeros((len(batch.sources), len(fields)))
             batch.vectors[:, columns] = numbers
-        return finish(batch, shape, settings, lambda path: _Column(documents, path))
+        return finish(batch, shape, settings, lambda path: _Column(documents, path, extras))
 
     def _complete(
         self, values: Sequence[bytes], shape: Shape, rows: list[Any], documents: list[Any] | None
@@ -101,11 +102,19 @@ class Decoder(ABC):
 class _Column:
     """The value at a path in each document, looked up only when it is asked for."""
 
-    def __init__(self, documents: list[Any], path: str) -> None:
+    def __init__(self, documents: list[Any], path: str, extras: tuple[str, ...]) -> None:
         self._documents, self._path = documents, path
+        self._place = extras.index(path) - len(extras)
 
     def __getitem__(self, position: int) -> Any:
-        return lookup(self._documents[position], self._path)
+        return self._value(self._documents[position])
+
+    def __iter__(self) -> Iterator[Any]:
+        are_tuples = set(map(type, self._documents)) == {tuple}
+        return map(itemgetter(self._place) if are_tuples else self._value, self._documents)
+
+    def _value(self, document: Any) -> Any:
+        return document[self._place] if type(document) is tuple else lookup(document, self._path)
 
 
 def _joined(rows: list[Any], count: int, dimensions: int) -> NDArray[np.floating[Any]]:

@@ -5,11 +5,11 @@ No record can affect its neighbours, and None stands for a record that is in any
 
 import math
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import starmap
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from types import GenericAlias
 from typing import Any
 
@@ -36,9 +36,16 @@ def typed_records(
     pack = struct.Struct(f"{width}d").pack
     within_limits = longest * len(values) <= MOST_JOINED and are_all_shallow(values, longest)
     rows: list[Any] = []
-    if within_limits and not extras:
+    numbers_of = itemgetter(0 if shape.vector else slice(width))
+    if within_limits:
+        picked: Iterable[Any] = map(pick, map(decode, values))
+        if extras:
+            usual: list[Any] = []
+            with suppress(*DOUBTS):
+                usual.extend(picked)
+            documents[: len(usual)], picked = usual, map(numbers_of, usual)
         with suppress(*DOUBTS, struct.error):  # no Python runs up to the first unusual record
-            rows.extend(starmap(pack, map(pick, map(decode, values))))
+            rows.extend(starmap(pack, picked))
     done = len(rows)
     rows += [None] * (len(values) - done)
     for position, value in enumerate(values[done:], done):
@@ -50,8 +57,7 @@ def typed_records(
         except DOUBTS:
             continue
         if extras:
-            documents[position] = dict(zip(extras, numbers[-len(extras) :], strict=True))
-            numbers = numbers[0] if shape.vector else numbers[:width]
+            documents[position], numbers = numbers, numbers_of(numbers)
         try:
             rows[position] = pack(*numbers)
         except struct.error:

@@ -18,7 +18,7 @@ from shoal.formats.paths import lookup
 from shoal.formats.selection import matches
 from shoal.formats.shape import Shape, columns_of_kind
 
-# What a column is needed as. A label is only compared, for `input.where` or as a category.
+# What a column is needed as. A label is only compared, as a category, a group or a filter.
 # Before the shape is known, the use of the other columns is open.
 Use = Literal["reading", "label", "other", "open"]
 
@@ -137,4 +137,4 @@ def _labels(settings: InputSettings, shape: Shape | None) -> set[str]:
     names = {name for name, feature in settings.features.items() if feature.kind == "category"}
     if shape and shape.fields:
         names.update(shape.fields[at] for at in columns_of_kind("category", shape, settings))
-    return names.union(settings.where)
+    return names.union(settings.where, filter(None, [settings.group_path]))

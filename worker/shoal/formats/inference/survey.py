@@ -109,6 +109,8 @@ class Survey:
             return None
         if self.is_ignored(path):
             return "ignored"
+        if path == settings.group_path:
+            return "the group"
         if path in self.asked_for:
             return field.why_not_numeric()
         if path == settings.time or path in settings.where:
@@ -132,7 +134,7 @@ class Survey:
         return "mostly empty" if len(field.places) < least * len(self.profiles) else None
 
     def _leave_out_by_values(self) -> None:
-        ids = ("text", "an id", "a code", "envelope", "metadata", "in input.keep")
+        ids = ("text", "an id", "a code", "envelope", "metadata", "in input.keep", "the group")
         sources = [self.fields[path] for path, why in self.left_out.items() if why in ids]
         keys = device_keys([*sources, *(field for field in self.readings if field.is_whole)])
         parts = date_parts(self.readings)

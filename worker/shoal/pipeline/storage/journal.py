@@ -11,24 +11,31 @@ from shoal.clustering.results import Change, Example
 from shoal.formats.batch import Batch
 from shoal.pipeline.labels.texts import TextChanges
 from shoal.pipeline.storage.codec import encode_entry
-from shoal.pipeline.storage.schema import Announcement, Entry, Progress, Rows, encode_examples
+from shoal.pipeline.storage.schema import (
+    Announcement,
+    Entry,
+    Groups,
+    Progress,
+    Rows,
+    encode_examples,
+)
 
 # An entry of plain floats is a little larger than its input, and is not worth compressing.
 _COMPRESS_ABOVE = 1.1
 
 
 class Journal:
-    """It starts at a stored `progress`, where the model has learned `first_row` vectors.
+    """It starts at a stored `progress`, where the examples of `stored_rows` are stored too.
 
     Past `max_bytes` of vectors a whole state is smaller than an entry, so the pipeline drops its
     journal. Nothing is copied or encoded before `entry`, so a fast stream pays nothing for it.
     """
 
-    def __init__(self, progress: Progress, first_row: int, max_bytes: int) -> None:
+    def __init__(self, progress: Progress, stored_rows: set[int], max_bytes: int) -> None:
         self.input_bytes = 0
         self._shape, self._sample = progress.shape, progress.sample
         self._sampled = len(progress.sample.records) if progress.sample else 0
-        self._first_row = first_row
+        self._stored_rows = stored_rows
         self._free_bytes = max_bytes
         self._batches: list[Batch] = []
         self._changes: list[Change] = []
@@ -45,13 +52,18 @@ class Journal:
         return self._free_bytes >= 0
 
     def entry(
-        self, progress: Progress, examples: Mapping[int, Example], next_id: int, texts: TextChanges
+        self,
+        progress: Progress,
+        examples: Mapping[int, Example],
+        next_id: int,
+        texts: TextChanges,
+        groups: Groups | None,
     ) -> bytes:
         sample = progress.sample
         start = self._sampled if sample is self._sample else 0
         entry = Entry(
-            rows=[_rows_of(batch) for batch in self._batches],
-            examples=encode_examples(e for e in examples.items() if e[0] >= self._first_row),
+            rows=[rows_of(batch) for batch in self._batches],
+            examples=encode_examples(e for e in examples.items() if e[0] not in self._stored_rows),
             announcements=announcements(self._changes),
             next_id=next_id,
             next_offset=progress.next_offset,
@@ -60,6 +72,7 @@ class Journal:
             sample=sample and replace(sample, records=sample.records[start:]),
             sample_start=start,
             texts=texts,
+            groups=groups,
         )
         return encode_entry(entry, _COMPRESS_ABOVE * self.input_bytes)
 
@@ -79,29 +92,34 @@ def progress_after(progress: Progress, entry: Entry) -> Progress:
     stored = progress.sample.records[: entry.sample_start] if progress.sample else []
     sample = entry.sample and replace(entry.sample, records=stored + entry.sample.records)
     shape = entry.shape or progress.shape
-    return Progress(progress.format, entry.next_offset, entry.time, shape, sample)
+    return replace(
+        progress, next_offset=entry.next_offset, time=entry.time, shape=shape, sample=sample
+    )
 
 
 def batches_of(entries: Iterable[Entry], dimensions: int) -> Iterator[Batch]:
     """Rows of the same layout are joined, because one large batch is much quicker to learn."""
     every = (rows for entry in entries for rows in entry.rows)
     layouts = groupby(every, lambda rows: (rows.dtype, rows.times is None, sorted(rows.categories)))
-    for (dtype, is_untimed, columns), group in layouts:
-        run = list(group)
-        values = bytearray().join(rows.values for rows in run)
-        vectors = np.frombuffer(values, dtype).reshape(-1, dimensions)
-        if (missing := np.isnan(vectors)).any():
-            vectors = np.ma.MaskedArray(vectors, missing)
-        batch = Batch(vectors, np.arange(len(vectors)))
-        if not is_untimed:
-            batch.times = np.frombuffer(bytearray().join(rows.times or b"" for rows in run), "<f8")
-        for column in columns:
-            cells = [cell for rows in run for cell in rows.categories[column]]
-            batch.categories[column] = np.array(cells, object)
-        yield batch
+    for _, run in layouts:
+        yield batch_of(list(run), dimensions)
 
 
-def _rows_of(batch: Batch) -> Rows:
+def batch_of(run: list[Rows], dimensions: int) -> Batch:
+    values = bytearray().join(rows.values for rows in run)
+    vectors = np.frombuffer(values, run[0].dtype).reshape(-1, dimensions)
+    if (missing := np.isnan(vectors)).any():
+        vectors = np.ma.MaskedArray(vectors, missing)
+    batch = Batch(vectors, np.arange(len(vectors)))
+    if run[0].times is not None:
+        batch.times = np.frombuffer(bytearray().join(rows.times or b"" for rows in run), "<f8")
+    for column in sorted(run[0].categories):
+        cells = [cell for rows in run for cell in rows.categories[column]]
+        batch.categories[column] = np.array(cells, object)
+    return batch
+
+
+def rows_of(batch: Batch) -> Rows:
     dtype: Literal["<f4", "<f8"] = "<f4" if batch.vectors.itemsize == 4 else "<f8"
     return Rows(
         dtype,

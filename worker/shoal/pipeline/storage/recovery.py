@@ -6,40 +6,71 @@ clusters from the same rows. `recover` then keeps the ids true to what consumers
 
 from collections.abc import Iterator, Sequence
 from copy import copy
+from typing import Any
 
 import numpy as np
 
-from shoal import Clusterer
+from shoal import Clusterer, GroupedClusterer
 from shoal.clustering.results import Cluster, EventKind
 from shoal.errors import StateError
+from shoal.pipeline.groups.counts import set_counts
+from shoal.pipeline.groups.table import GroupTable
 from shoal.pipeline.labels.texts import apply_text_changes
 from shoal.pipeline.learner import learn_batch
 from shoal.pipeline.storage.codec import decode_entry, decode_state, reporting_corruption
 from shoal.pipeline.storage.journal import announcements, batches_of, progress_after
-from shoal.pipeline.storage.schema import Entry, decode_examples
+from shoal.pipeline.storage.schema import Entry, State, decode_examples
 
 Correction = tuple[EventKind, Cluster]
 
 
-class Recovered:
-    """A stored partition. `is_exact` stays true while replay repeats the published events."""
+class Stored:
+    """What a stored partition has beside its models."""
 
-    def __init__(self, state: bytes) -> None:
+    def __init__(self, saved: State) -> None:
         with reporting_corruption():
-            saved = decode_state(state)
             self.examples = dict(decode_examples(saved.examples))
-        self.model = Clusterer.from_bytes(saved.model)
         self.progress, self.texts = saved.progress, saved.texts
         self.is_exact = True
 
-    def replay(self, journal: Sequence[bytes]) -> None:
-        """Apply the next entries. Raises `StateError`, after which this object is unusable."""
+    def _take(self, journal: Sequence[bytes]) -> list[Entry]:
         with reporting_corruption():
             entries = [decode_entry(data) for data in journal]
             for entry in entries:
                 self.progress = progress_after(self.progress, entry)
                 self.examples.update(decode_examples(entry.examples))
                 apply_text_changes(self.texts, entry.texts)
+        return entries
+
+
+class RecoveredGroups(Stored):
+    """A partition with `input.group_by`. Its rows are not in this journal: see `groups.store`."""
+
+    def __init__(self, saved: State, journal: Sequence[bytes], clustering: dict[str, Any]) -> None:
+        super().__init__(saved)
+        entries = self._take(journal)
+        updates = list(filter(None, [saved.groups, *(entry.groups for entry in entries)]))
+        data = next((update.model for update in reversed(updates) if update.model), b"")
+        self.model, self.table = GroupedClusterer.from_bytes(data, **clustering), GroupTable()
+        if entries:
+            set_counts(self.model, vectors=updates[-1].vectors, next_id=entries[-1].next_id)
+        for update in updates:
+            self.table.apply(update.table)
+
+
+class Recovered(Stored):
+    """A partition with one model. `is_exact` stays true while replay repeats published events."""
+
+    def __init__(self, state: bytes) -> None:
+        super().__init__(saved := opened(state))
+        if saved.groups:
+            raise StateError("input.group_by: the state has a model for each group")
+        self.model = Clusterer.from_bytes(saved.model)
+
+    def replay(self, journal: Sequence[bytes]) -> None:
+        """Apply the next entries. Raises `StateError`, after which this object is unusable."""
+        entries = self._take(journal)
+        with reporting_corruption():
             replayed = []
             for batch in batches_of(entries, self.dimensions):
                 learned = learn_batch(self.model, batch, self.progress.shape, label=False)
@@ -51,6 +82,11 @@ class Recovered:
     @property
     def dimensions(self) -> int:
         return self.progress.shape.dimensions if self.progress.shape else 0
+
+
+def opened(state: bytes) -> State:
+    with reporting_corruption():
+        return decode_state(state)
 
 
 def recover(state: bytes, journal: Sequence[bytes]) -> tuple[Recovered, list[Correction]]:
@@ -87,7 +123,9 @@ def recover(state: bytes, journal: Sequence[bytes]) -> tuple[Recovered, list[Cor
 
     now = {cluster.id: cluster for cluster in recovered.model.snapshot().clusters}
     recovered.texts = {id: texts for id, texts in recovered.texts.items() if id in now}
-    corrections: list[Correction] = [("expired", _unknown(id)) for id in live if id not in now]
+    corrections: list[Correction] = [
+        ("expired", unknown_cluster(id)) for id in live if id not in now
+    ]
     corrections += [
         ("returned" if id < next_id else "born", now[id]) for id in now if id not in live
     ]
@@ -108,6 +146,6 @@ def _labels(
         first_row += len(numbers)
 
 
-def _unknown(id: int) -> Cluster:
+def unknown_cluster(id: int) -> Cluster:
     """A cluster that consumers know, and the model does not."""
     return Cluster(id, None, 0.0, 0.0, 0.0, 0.0, 0.0, [])

@@ -12,6 +12,7 @@ from msgspec import UNSET, Struct
 from shoal.clustering.results import Example
 from shoal.config import InputSettings
 from shoal.formats.shape import Shape, contradicting_key
+from shoal.pipeline.groups.table import TableUpdate
 from shoal.pipeline.labels.texts import TextChanges
 from shoal.pipeline.sample import Sample
 
@@ -26,6 +27,7 @@ class Progress(Struct, frozen=True):
     time: float | None
     shape: Shape | None
     sample: Sample | None
+    group_by: str | None = None
 
     def __post_init__(self) -> None:
         if self.shape is None and self.sample is None:
@@ -37,21 +39,37 @@ class Progress(Struct, frozen=True):
         """The setting, if any, that asks for other vectors, and why it cannot be had."""
         if self.format != settings.format:
             return f"input.format: the state was built from {self.format} records"
+        if self.group_by != settings.group_by:
+            kind = f"a model for each {self.group_by!r}" if self.group_by else "one model"
+            return f"input.group_by: the state has {kind}"
         if self.shape and (key := contradicting_key(self.shape, settings)):
             return f"{key}: the state was built from {self.shape}"
         return None
 
 
+class Groups(Struct, frozen=True, array_like=True):
+    """With `input.group_by`, all of the groups or what has changed in them.
+
+    `model` is that of `GroupedClusterer.to_bytes`. It lacks the groups where `groups.store` saves
+    them. In an entry it is empty, unless that has the first vector.
+    """
+
+    model: bytes
+    vectors: Count
+    table: TableUpdate
+
+
 class State(Struct, frozen=True):
     """One partition, whole. `examples` is from `encode_examples`, keyed by row number.
 
-    `texts` are each cluster's, from `input.text`.
+    `texts` are each cluster's, from `input.text`. With `groups`, `model` is empty.
     """
 
     model: bytes
     examples: bytes
     progress: Progress
     texts: dict[int, list[str]] = {}
+    groups: Groups | None = None
 
 
 class Rows(Struct, frozen=True, array_like=True):
@@ -91,6 +109,7 @@ class Entry(Struct, frozen=True, array_like=True):
     sample: Sample | None
     sample_start: Count
     texts: TextChanges = {}
+    groups: Groups | None = None
 
 
 class MergeState(Struct, frozen=True):
