@@ -77,9 +77,9 @@ def test_view_serves_every_source_on_loopback(shoal):
         def caught_up():
             with urlopen(f"{address}/state?source=0") as response:
                 state = json.load(response)
-            return state["sources"] and not state["notice"] and state
+            return state["caught_up"] and state
 
         state = wait_until(caught_up, "the view")
     assert state["sources"] == ["merged", "0", "1"]
-    assert state["scenes"]["0"]["shares"]["clusters"] == {"1": [0.9, 0], "2": [0, 0.9]}
-    assert state["scenes"]["0"]["events"][0]["phrase"] == "was born"
+    assert state["scene"]["chart"]["clusters"] == {"2": {"0": 0.9}}
+    assert state["scene"]["events"][0]["phrase"] == "appeared"

@@ -1,3 +1,4 @@
+import time
 import uuid
 
 import pytest
@@ -11,8 +12,8 @@ from confluent_kafka.admin import (
 from shoal.config import Settings
 from shoal.errors import ShoalError
 from shoal.kafka.connection import MissingTopicError
-from shoal.kafka.follow import Follower
-from tests.broker.topics import create_topic, producer, send, wait_until
+from shoal.kafka.follow import Follower, Removed
+from tests.broker.topics import create_topic, delete_topic, producer, send, wait_until
 from tests.view.samples import event, snapshot
 
 FIRST, SECOND = snapshot({1: [0.0]}), snapshot({2: [0.0]}, partition=1)
@@ -33,7 +34,7 @@ def follow(broker, name, kafka=None):
 def backlog(follower):
     updates = []
     wait_until(lambda: updates.extend(follower.poll(0.05)) or follower.caught_up, "the backlog")
-    return updates
+    return [each if isinstance(each, Removed) else each.update for each in updates]
 
 
 def test_it_returns_committed_messages_and_passes_over_the_rest(broker, name, caplog):
@@ -59,7 +60,34 @@ def test_an_optional_topic_is_not_created_and_is_picked_up_when_it_appears(
         assert backlog(follower) == []
         create_topic(broker, f"{name}.events")  # fails if it exists
         send(broker, f"{name}.events", [event("born", 1).to_json()])
-        assert wait_until(lambda: follower.poll(0.05), "the event") == [event("born", 1)]
+        (received,) = wait_until(lambda: follower.poll(0.05), "the event")
+        assert received.update == event("born", 1)
+
+
+def test_a_tombstone_names_the_partition_and_the_group(broker, name):
+    writer = producer(broker)
+    writer.produce(f"{name}.snapshots", None, "3:a:é".encode())
+    writer.flush(30)
+    with follow(broker, name) as follower:
+        assert backlog(follower) == [Removed(3, "a:é")]
+
+
+def test_a_topic_that_is_made_anew_is_read_from_its_start(broker, name, monkeypatch):
+    monkeypatch.setattr("shoal.kafka.follow._REFRESH_SECONDS", 0.1)
+    topic = f"{name}.snapshots"
+    send(broker, topic, [FIRST.to_json()])
+    with follow(broker, name) as follower:
+        assert backlog(follower) == [FIRST]
+        origin = follower.origin
+        delete_topic(broker, topic)
+        wait_until(lambda: follower.poll(0.05) or follower.outage, "the outage")
+        assert follower.outage == f"The topic {topic} no longer exists."
+        create_topic(broker, topic, 2)
+        send(broker, topic, [SECOND.to_json()] * 3)
+        follower.caught_up = False
+        time.sleep(0.1)  # The next poll then looks at the topics first.
+        assert backlog(follower) == [SECOND] * 3
+        assert (follower.origin != origin, follower.outage) == (True, None)
 
 
 def test_a_missing_topic_is_named(broker):

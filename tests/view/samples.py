@@ -2,27 +2,42 @@
 
 from shoal.clustering.results import Cluster, Example
 from shoal.formats.messages import Event, Member, Merged, MergedCluster, Snapshot
+from shoal.view.store import SnapshotStore
 
 START = 1_800_000_000.0
 
 
-def snapshot(centers, *, weights=None, fields=None, **overrides):
-    """`centers` maps each id to its centre."""
+def snapshot(centers, *, weights=None, fields=None, labels=None, **overrides):
+    """`centers` maps each id to its centre. Every cluster has just had a record."""
     weights = weights or [100.0] * len(centers)
     examples = [Example(offset=7, key="k7", fields=fields or {})]
+    last_seen, total = START + overrides.get("vectors", 9), sum(weights)
     clusters = [
-        Cluster(id_, center, 0.5, weight, 0.9 * weight / sum(weights), START, START + 9, examples)
+        Cluster(
+            id_,
+            center,
+            0.5,
+            weight,
+            0.9 * weight / total,
+            START,
+            last_seen,
+            examples,
+            label=(labels or {}).get(id_, ""),
+            points=[(*[*center, 0.0][:2], 1.0)] if center else [],
+        )
         for (id_, center), weight in zip(centers.items(), weights, strict=True)
     ]
+    width = len(clusters[0].center) if clusters else None
     defaults = {
         "topic": "orders",
         "partition": 0,
         "next_offset": 1000,
         "timestamp": START + 10,
         "vectors": 1000,
-        "dimensions": len(clusters[0].center) if clusters else None,
+        "dimensions": width,
         "features": None,
         "noise_share": 0.1,
+        "axes": [0, 1][:width] if width in (1, 2) else None,
     }
     return Snapshot(clusters=clusters, **defaults | overrides)
 
@@ -42,6 +57,13 @@ def event(kind, id_, other=None, *, fields=None, **overrides):
     return Event(
         type=kind, id=id_, other=other, examples=examples, **figures, **defaults | overrides
     )
+
+
+def store_of(*updates):
+    store = SnapshotStore()
+    for update in updates:
+        store.add(update)
+    return store
 
 
 def _fields(struct):

@@ -2,23 +2,18 @@ import numpy as np
 import pytest
 
 from shoal.view.layout import Layout
-from shoal.view.traits import Centers
 from tests.view.samples import snapshot
 
 
-def place(layout, centers, **overrides):
+def place(layout, centers, scales=None):
     lists = {id_: list(map(float, center)) for id_, center in centers.items()}
-    return layout.place(Centers.of(snapshot(lists, **overrides)), 256)
+    shapes = layout.shapes(snapshot(lists).clusters, scales)
+    return {id_: np.array(shape[0][:2]) for id_, shape in shapes.items()}
 
 
 def distances(points):
     points = np.array(list(points))
     return np.linalg.norm(points[:, None] - points, axis=2)
-
-
-def test_two_features_are_drawn_as_they_are():
-    places = place(Layout(), {1: [3, 4e6], 2: [5, 1e6]}, scales=[1.0, 1e6])
-    assert {id_: xy.tolist() for id_, xy in places.items()} == {1: [3, 4e6], 2: [5, 1e6]}
 
 
 def test_a_plane_inside_many_dimensions_keeps_its_distances_in_any_units():

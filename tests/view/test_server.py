@@ -20,11 +20,24 @@ def address():
         yield address
 
 
-@pytest.mark.parametrize(("query", "shown"), [("", "1"), ("source=0", "0"), ("source=x", "1")])
-def test_an_empty_partition_is_shown_only_when_asked_for(address, query, shown):
+def state_at(address, query):
     with urlopen(f"{address}/state?{query}") as response:
-        state = json.load(response)
-    assert (state["sources"], list(state["scenes"])) == (["0", "1"], [shown])
+        return json.load(response)
+
+
+@pytest.mark.parametrize(
+    ("query", "offered", "shown"), [("", ["1"], "1"), ("source=0", ["0", "1"], "0")]
+)
+def test_an_empty_partition_is_offered_only_when_asked_for(address, query, offered, shown):
+    state = state_at(address, query)
+    assert (state["sources"], state["source"]) == (offered, shown)
+
+
+def test_a_scene_is_not_sent_to_a_page_that_has_it(address):
+    first = state_at(address, "source=1")
+    again = state_at(address, f"source=1&version={first['version']}")
+    assert first["scene"]["cluster_count"] == 1
+    assert (again["scene"], again["version"]) == (None, first["version"])
 
 
 @pytest.mark.parametrize("host", ["other-site.example", "127.0.0.1.example", "["])

@@ -1,16 +1,19 @@
 import io
 import shlex
+import time
 
 import pytest
 from rich.console import Console
 
+from shoal.clustering.results import Outlier, Reason
+from shoal.monitoring.activity import Activity
 from shoal.view.store import SnapshotStore
 from shoal.view.table import cluster_table
-from shoal.view.terminal import plain_lines, screen
-from tests.view.samples import event, snapshot
+from shoal.view.terminal import Selection, plain_lines, screen
+from tests.view.samples import event, snapshot, store_of
 
 AWKWARD = '[/b] :smile: "\x1b[2J\n'
-SPELLED_OUT = r'[/b] :smile: "\x1b[2J\n'
+SPELLED_OUT = r'[/b] :smile: "\x1b[2J '
 
 
 def drawn(renderable, width=120):
@@ -46,10 +49,36 @@ def test_the_screen_fits_the_terminal(partitions, width, height):
         store.add(snapshot(centers, partition=partition, fields={"text": "long " * 99}))
         for id_ in range(10):
             store.add(event("born", id_, partition=partition))
-    text = drawn(screen(store, store.snapshots(), "orders", height), width)
+    text = drawn(screen(store, Selection(), "orders", height), width)
     assert len(text.splitlines()) <= height
     assert "200 clusters" in text
-    assert "cluster 9 was born" in text
+    assert "cluster 9 appeared" in text
+
+
+def test_the_screen_has_labels_novel_clusters_outliers_and_the_age():
+    outlier = Outlier(9, timestamp=0.0, score=7.0, reasons=[Reason("x", 80.0, 2.0)])
+    store = SnapshotStore()
+    store.add(event("born", 1, novel=True, label="lost card"))
+    store.add(snapshot({1: [0.0]}, labels={1: "lost card"}, outliers=[outlier]), time.time() - 7300)
+    store.note_activity(Activity(workers=0))
+    text = drawn(screen(store, Selection(), "orders", 30))
+    assert "worker stopped, updated 2 h ago" in text
+    assert "novel lost card" in text
+    assert "novel cluster 1 appeared: lost card" in text
+    assert "outlier, score 7.0: x 80, expected 2" in text
+
+
+def test_groups_are_listed_strangest_first_or_one_is_shown():
+    outlier = Outlier(9, timestamp=0.0, score=7.0)
+    store = store_of(
+        *(snapshot({n: [0.0]}, group=f"m{n}", outliers=[outlier] * (n == 70)) for n in range(99))
+    )
+    lines = drawn(screen(store, Selection(), "orders", 20)).splitlines()
+    assert len(lines) <= 20
+    assert lines[4].split() == ["m70", "1", "1,000", "7.0"]
+    assert "strangest of 99 groups" in lines[-1]
+    assert "group m80" in drawn(screen(store, Selection(group="m80"), "orders", 20))
+    assert "Waiting for group m100" in drawn(screen(store, Selection(group="m100"), "orders", 20))
 
 
 def test_plain_lines_split_into_keys_and_values():

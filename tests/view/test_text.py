@@ -1,14 +1,19 @@
 import pytest
 
-from shoal.view.text import colour, moment, number, printable
+from shoal.clustering.traits import number
+from shoal.view.text import colour, moment, printable
 
 
 def test_control_characters_are_spelled_out_and_other_scripts_are_kept():
-    assert printable("a\x1b[2J\n\u202eb\x9b 温度 é") == r"a\x1b[2J\n\u202eb\x9b 温度 é"
+    assert printable("a\x1b[2J\n\u202eb\x9b 温度 é") == r"a\x1b[2J \u202eb\x9b 温度 é"
 
 
 def test_long_text_is_cut():
     assert printable("x" * 10_000, 5) == "xxxxx…"
+
+
+def test_a_cut_splits_no_emoji_and_no_accented_letter():
+    assert printable("ab👩\u200d👩\u200d👧", 5) == printable("abe\u0301f", 3) == "ab…"
 
 
 @pytest.mark.parametrize(

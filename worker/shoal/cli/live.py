@@ -1,18 +1,23 @@
 """What `demo`, `view` and `watch` share: a store fed from Kafka, shown until they are stopped."""
 
+import logging
 import signal
-from collections.abc import Callable, Iterable, Iterator
+import threading
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 
 from rich.console import Console
 from rich.live import Live
 
-from shoal.formats.messages import Merged, Snapshot
-from shoal.kafka.follow import Follower
-from shoal.view.store import SnapshotStore, Update, source_of
-from shoal.view.terminal import plain_lines, screen
+from shoal.config import Settings
+from shoal.kafka.activity import ActivityReader
+from shoal.kafka.follow import Follower, Removed
+from shoal.view.store import SnapshotStore, Update
+from shoal.view.terminal import Selection, plain_lines, screen
 
 _POLL_SECONDS = 0.05
+_ACTIVITY_SECONDS = 2.0
 _FRAMES_PER_SECOND = 2
 
 
@@ -24,21 +29,53 @@ def until_stopped() -> Iterator[None]:
         yield
 
 
-def feed(store: SnapshotStore, follower: Follower) -> Iterator[list[Update]]:
+def new_store(settings: Settings) -> SnapshotStore:
+    store = SnapshotStore(settings.output.interval.total_seconds())
+    store.caught_up = False
+    return store
+
+
+def feed(store: SnapshotStore, follower: Follower) -> Iterator[Iterable[Update]]:
     """Fill the store. Yields the latest snapshots once caught up, and then each poll's updates."""
 
     def take() -> list[Update]:
-        updates = follower.poll(_POLL_SECONDS)
-        for update in updates:
-            store.add(update)
-        store.notice = follower.outage or (None if follower.caught_up else "Catching up.")
+        received, updates = follower.poll(_POLL_SECONDS), []
+        if follower.origin != store.origin:
+            store.start_again(follower.origin)
+        for each in received:
+            if isinstance(each, Removed):
+                store.remove(each.partition, each.group)
+            else:
+                store.add(each.update, each.published)
+                updates.append(each.update)
+        store.outage, store.caught_up = follower.outage, follower.caught_up
         return updates
 
     while not follower.caught_up:
         take()
-    yield list(store.snapshots().values())
+    yield chain(store.snapshots().values(), store.group_snapshots())
     while True:
         yield take()
+
+
+@contextmanager
+def following_activity(store: SnapshotStore, settings: Settings) -> Iterator[None]:
+    """Keep the store told of the workers. This has a thread, as Kafka can be slow to answer."""
+    reader, stopped = ActivityReader(settings), threading.Event()
+
+    def follow() -> None:
+        while not stopped.is_set():
+            if topic := store.topic:
+                store.note_activity(reader.read(topic))
+            stopped.wait(_ACTIVITY_SECONDS if topic else _POLL_SECONDS)
+
+    thread = threading.Thread(target=follow, name="activity", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        thread.join(1)
 
 
 def has_screen() -> bool:
@@ -47,27 +84,21 @@ def has_screen() -> bool:
 
 
 def show(
-    store: SnapshotStore,
-    batches: Iterable[list[Update]],
-    heading: str,
-    wanted: Callable[[str], bool],
+    store: SnapshotStore, batches: Iterable[Iterable[Update]], heading: str, selection: Selection
 ) -> None:
-    """Show the wanted sources until the updates end: on a live screen, or in a pipe as lines."""
+    """Show the chosen models until the updates end: on a live screen, or in a pipe as lines."""
     console = Console()
-
-    def snapshots() -> dict[str, Snapshot | Merged]:
-        return {source: last for source, last in store.snapshots().items() if wanted(source)}
-
     if has_screen():
+        # The screen says in plain words when Kafka does not answer.
+        logging.getLogger("shoal.kafka.connection").setLevel(logging.ERROR)
         with Live(
             console=console,
             refresh_per_second=_FRAMES_PER_SECOND,
-            get_renderable=lambda: screen(store, snapshots(), heading, console.height - 1),
+            get_renderable=lambda: screen(store, selection, heading, console.height - 1),
         ):
             for _ in batches:
                 pass
     else:
         for updates in batches:
-            for update in updates:
-                if wanted(source_of(update)):
-                    print(*plain_lines(update), sep="\n", flush=True)
+            for update in filter(selection.holds, updates):
+                print(*plain_lines(update), sep="\n", flush=True)

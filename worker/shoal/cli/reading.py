@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from shoal.formats.batch import Batch
     from shoal.formats.files import Block, VectorFile
 
+_LONGEST_LINE = 2000
+_MOST_RUNS = 50
 _PANEL = "Reading a text file"
 File = Annotated[
     Path, typer.Argument(help="CSV, TSV, JSON Lines, Parquet or .npy; - is standard input.")
@@ -37,6 +40,22 @@ Header = Annotated[
 ]
 
 
+@dataclass
+class _Run:
+    """Bad rows that follow each other. `end` is the offset after the last."""
+
+    first: str
+    last: str
+    count: int
+    end: int
+    detail: str
+
+    def __str__(self) -> str:
+        if self.count == 1:
+            return f"{self.first}: {self.detail}"
+        return f"{self.first} to {self.last}, {self.count:,} rows; the first: {self.detail}"
+
+
 class Reading:
     """Reports on standard error, so that standard output holds only results.
 
@@ -48,6 +67,7 @@ class Reading:
         self.sent_anyway: set[int] = set()
         self._file = file
         self._bad_rows = self._sent_bad_rows = self._unselected_rows = 0
+        self._runs: list[_Run] = []
         self._missing: Counter[str] = Counter()
         self._first_missing: dict[str, str] = {}
         self.say("; ".join(filter(None, [file.note, str(file.inference)])))
@@ -55,7 +75,8 @@ class Reading:
     def say(self, *lines: str) -> None:
         from shoal.view.text import printable
 
-        print("\n".join(map(printable, lines)), file=sys.stderr)
+        for line in lines:
+            print(printable(line, _LONGEST_LINE), file=sys.stderr)
 
     def batches(self, verb: str, report: bool = True) -> Iterator[tuple["Block", "Batch"]]:
         """A batch's rejects are reported after the caller, who may add some, is done with it."""
@@ -78,18 +99,33 @@ class Reading:
         if not good_rows:
             raise InputError("no row can be used")
 
-    def sum_up(self) -> None:
+    @property
+    def bad_rows(self) -> int:
+        """How many were skipped."""
+        return self._bad_rows
+
+    def bad_places(self) -> list[str]:
+        """Where the first skipped rows are, and what is wrong with them."""
+        rest = self._bad_rows - sum(run.count for run in self._runs)
+        return [*map(str, self._runs), *([f"and {rest:,} more, further down"] if rest else [])]
+
+    def remarks(self) -> list[str]:
         from shoal.formats.shape import listed
         from shoal.view.text import counted
 
+        lines = []
         if self._missing:
             fields = [
-                f"{name[:40]} {count:,} (first at {self._first_missing[name]})"
+                f"{name} {count:,} (first at {self._first_missing[name]})"
                 for name, count in self._missing.most_common()
             ]
-            self.say(f"missing readings, which were empty or not numbers: {listed(fields)}")
+            lines.append(f"missing readings, which were empty or not numbers: {listed(fields)}")
         if self._unselected_rows:
-            self.say(f"input.where skipped {counted(self._unselected_rows, 'row')}")
+            lines.append(f"input.where skipped {counted(self._unselected_rows, 'row')}")
+        return lines
+
+    def sum_up(self) -> None:
+        self.say(*self.remarks())
         for count, fate in [(self._sent_bad_rows, "sent"), (self._bad_rows, "skipped")]:
             if count:
                 rows = "row was" if count == 1 else "rows were"
@@ -103,6 +139,7 @@ class Reading:
                 self.say(f"sent {block.place(position)} to become a dead letter: {error.detail}")
             else:
                 self.say(f"skipped {block.place(position)}: {error.detail}")
+                self._note_bad_row(block, position, error.detail)
         self._sent_bad_rows += len(self.sent_anyway)
         self._bad_rows += len(batch.rejects) - len(self.sent_anyway)
         self._unselected_rows += batch.skipped
@@ -113,6 +150,13 @@ class Reading:
                 name, first = self._file.shape.fields[column], missing[:, column].argmax()
                 self._missing[name] += int(missing[:, column].sum())
                 self._first_missing.setdefault(name, block.place(int(batch.sources[first])))
+
+    def _note_bad_row(self, block: "Block", position: int, detail: str) -> None:
+        offset, place = block[position].offset(), block.place(position)
+        if self._runs and (run := self._runs[-1]).end == offset:
+            run.last, run.count, run.end = place, run.count + 1, offset + 1
+        elif len(self._runs) < _MOST_RUNS:
+            self._runs.append(_Run(place, place, 1, offset + 1, detail))
 
 
 def _check_some_are_usable(block: "Block", batch: "Batch", earlier_rows: int) -> None:

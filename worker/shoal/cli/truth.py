@@ -1,12 +1,10 @@
 """`shoal replay --truth`: compares assignments with a column of the file, and says the result."""
 
-import msgspec
-
-from shoal.clustering.results import OUTLIER_THRESHOLD
+from shoal.clustering.results import NOISE, OUTLIER_THRESHOLD
 from shoal.formats.files import Block
 from shoal.formats.files.truth import true_labels
-from shoal.formats.messages import Assignment
 from shoal.pipeline.agreement import Agreement, Detection
+from shoal.pipeline.replay import Labelled
 from shoal.view.text import counted
 
 
@@ -14,13 +12,12 @@ class TruthReport:
     def __init__(self, column: str) -> None:
         self._column = column
         self._agreement = Agreement()
-        self._decoder = msgspec.json.Decoder(Assignment)
 
-    def add(self, block: Block, assignments: list[bytes]) -> None:
-        labels, first_offset = true_labels(block, self._column), block[0].offset()
-        for each in map(self._decoder.decode, assignments):
-            label = labels[each.offset - first_offset]
-            self._agreement.add(label, each.cluster, each.outlier_score)
+    def add(self, block: Block, labelled: Labelled) -> None:
+        labels = true_labels(block, self._column)
+        columns = labelled.batch.sources, labelled.clusters, labelled.scores
+        for position, cluster, score in zip(*(column.tolist() for column in columns), strict=True):
+            self._agreement.add(labels[position], None if cluster == NOISE else cluster, score)
 
     def lines(self) -> list[str]:
         agreement, title = self._agreement, f"agreement with {self._column}"

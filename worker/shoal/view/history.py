@@ -1,16 +1,16 @@
-"""The clusters' shares over a run of any length, in a bounded number of samples."""
+"""The clusters' shares over a live run of any length, in a bounded number of samples."""
 
 from collections import defaultdict
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
 
 from shoal.formats.messages import Merged, Snapshot
+from shoal.view.chart import MOST_CLUSTERS, Chart
 
 MOST_SAMPLES = 240
-MOST_CLUSTERS = 256  # The map and the chart draw this many. Lighter ones are only counted.
+_PAUSE = 30  # A wait of this many times the usual one between snapshots is drawn as a gap.
 
 
 class _Sample(NamedTuple):
@@ -18,16 +18,7 @@ class _Sample(NamedTuple):
     vectors: int
     timestamp: float | None
     noise: float
-    shares: dict[int, float]
-
-
-class Shares(Struct, frozen=True):
-    """Columns of one length. `at` is record time if `timed`, and otherwise counts vectors."""
-
-    timed: bool
-    at: list[float]
-    noise: list[float]
-    clusters: dict[int, list[float]]
+    clusters: dict[int, tuple[float, float]]  # the share, and the time of the last record
 
 
 class History:
@@ -43,9 +34,9 @@ class History:
         if snapshot.vectors == 0:
             return
         serial = self._samples[-1].serial + 1 if self._samples else 0
-        shares = {cluster.id: cluster.share for cluster in snapshot.clusters[:MOST_CLUSTERS]}
+        clusters = {c.id: (c.share, c.last_seen) for c in snapshot.clusters[:MOST_CLUSTERS]}
         self._samples.append(
-            _Sample(serial, snapshot.vectors, snapshot.timestamp, snapshot.noise_share, shares)
+            _Sample(serial, snapshot.vectors, snapshot.timestamp, snapshot.noise_share, clusters)
         )
         if len(self._samples) > MOST_SAMPLES:
             self._drop_one()
@@ -56,22 +47,29 @@ class History:
         gaps, ages = serials[2:] - serials[:-2], serials[-1] - serials[1:-1]
         del self._samples[1 + int(np.argmin(gaps / ages))]
 
-    def shares(self) -> Shares:
+    def chart(self) -> Chart:
+        """A column lies between two samples, and holds only the clusters that got records then."""
         samples = self._samples
-        peaks: defaultdict[int, float] = defaultdict(float)
-        for sample in samples:
-            for id_, share in sample.shares.items():
-                peaks[id_] = max(peaks[id_], share)
-        alive = samples[-1].shares if samples else {}
-        ranked = sorted(peaks, key=lambda id_: (id_ not in alive, -peaks[id_]))
+        shares: defaultdict[int, dict[int, float]] = defaultdict(dict)
+        for column, (before, after) in enumerate(pairwise(samples)):
+            for id_, (share, last_seen) in after.clusters.items():
+                if id_ not in before.clusters or last_seen != before.clusters[id_][1]:
+                    shares[id_][column] = round(share, 4)
+        alive = samples[-1].clusters if samples else {}
+        ranked = sorted(shares, key=lambda id_: (id_ not in alive, -max(shares[id_].values())))
         times = [sample.timestamp for sample in samples if sample.timestamp is not None]
         timed = len(times) == len(samples) and all(a < b for a, b in pairwise(times))
-        return Shares(
-            timed=timed,
-            at=times if timed else [sample.vectors for sample in samples],
-            noise=[round(sample.noise, 4) for sample in samples],
-            clusters={
-                id_: [round(sample.shares.get(id_, 0), 4) for sample in samples]
-                for id_ in sorted(ranked[:MOST_CLUSTERS])
-            },
+        at = times if timed else [float(sample.vectors) for sample in samples]
+        return Chart(
+            values="shares",
+            axis="time" if timed else "vectors",
+            starts=self._starts(times) if timed and len(at) > 1 else at[:-1],
+            ends=at[1:],
+            noise=[round(sample.noise, 4) for sample in samples[1:]],
+            clusters={id_: shares[id_] for id_ in sorted(ranked[:MOST_CLUSTERS])},
         )
+
+    def _starts(self, times: list[float]) -> list[float]:
+        waits, steps = np.diff(times), np.diff([sample.serial for sample in self._samples])
+        usual = steps * np.quantile(waits / steps, 0.5, method="lower")
+        return list(np.where(waits > _PAUSE * usual, times[1:] - usual, times[:-1]).tolist())

@@ -1,36 +1,52 @@
-"""Positions of clusters on a 2-D map, which stay stable from one snapshot to the next.
+"""Where each cluster's points lie on the map.
 
-One or two features are drawn as they are. More are flattened by stress majorization (SMACOF; de
-Leeuw, 1977), which keeps the distances between centres as well as a plane allows. Each layout
-starts from the previous one and is aligned with it (orthogonal Procrustes), so only a cluster that
-changes moves.
+The points that a snapshot has are drawn as they are, except for an embedding, whose two main
+directions would pile its clusters up. There the centres are placed by stress majorization (SMACOF;
+de Leeuw, 1977), and each cluster's points are drawn around its centre. A layout starts from the
+previous one and is aligned with it (orthogonal Procrustes), so only a cluster that changes moves.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shoal.view.traits import Centers
+from shoal.clustering.results import Cluster
 
 Points = NDArray[np.float64]
+Shape = list[tuple[float, float, float]]
 
 _STEPS = 100
+_SPREAD = 0.3  # of a cluster's points, beside the usual distance to the nearest cluster
 
 
 class Layout:
     def __init__(self) -> None:
         self._places: dict[int, Points] = {}
 
-    def place(self, centers: Centers, most: int) -> dict[int, Points]:
-        """The (x, y) of each of the first `most` centres, by cluster id."""
-        ids, values = centers.ids[:most], centers.values[:most]
-        if len(ids) == 0:
+    def shapes(self, clusters: list[Cluster], scales: list[float] | None) -> dict[int, Shape]:
+        """The points of the clusters that have a centre, by id. One without any gets its centre."""
+        clusters = [cluster for cluster in clusters if cluster.center]
+        if not clusters:
             return {}
-        if values.shape[1] <= 2:
-            places = np.pad(values, ((0, 0), (0, 2 - values.shape[1])))
-        else:
-            places = self._flatten(ids, (values - values.mean(axis=0)) / centers.scales)
+        ids, centers = [c.id for c in clusters], np.array([c.center for c in clusters], float)
+        centers -= np.nansum(centers, axis=0) / np.maximum((~np.isnan(centers)).sum(axis=0), 1)
+        if scales:
+            centers /= np.where(np.array(scales) > 0, scales, 1.0)
+        places = self._flatten(ids, np.nan_to_num(centers))
         self._places = dict(zip(ids, places, strict=True))
-        return self._places
+
+        shapes = [np.array(cluster.points or [(0.0, 0.0, 1.0)]) for cluster in clusters]
+        for shape in shapes:
+            shape[:, :2] -= np.average(shape[:, :2], axis=0, weights=shape[:, 2] + 1e-9)
+        offsets = np.hypot(*np.vstack(shapes)[:, :2].T)
+        gaps = np.sort(_distances(places @ places.T), axis=1)[:, min(1, len(ids) - 1)]
+        zoom = (
+            _SPREAD * (np.median(gaps) or 1) / np.median(offsets[offsets > 0])
+            if offsets.any()
+            else 1
+        )
+        for shape, place in zip(shapes, places, strict=True):
+            shape[:, :2] = place + zoom * shape[:, :2]
+        return {id_: [*map(tuple, shape.tolist())] for id_, shape in zip(ids, shapes, strict=True)}
 
     def _flatten(self, ids: list[int], points: Points) -> Points:
         gram = points @ points.T

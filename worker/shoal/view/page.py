@@ -8,34 +8,17 @@ from string import Template
 
 import msgspec
 
-from shoal.view.scene import Scene
-from shoal.view.store import SnapshotStore
 from shoal.view.text import printable
 
-_SCRIPTS = ("common.js", "map.js", "shares.js", "panels.js", "app.js")
+_SCRIPTS = (
+    *("elements", "formats", "address", "ids", "gestures", "map", "chart"),
+    *("records", "detail", "lists", "header", "app"),
+)
 
 
-class PageState(msgspec.Struct, frozen=True):
-    """A report holds the scene of every source. A live page asks for one at a time."""
-
-    sources: list[str]
-    scenes: dict[str, Scene | None]
-    notice: str | None = None
-
-
-def live_state(store: SnapshotStore, wanted: str | None) -> PageState:
-    """The scene of the wanted source, or else of the first that has learned anything."""
-    snapshots = store.snapshots()
-    if wanted is not None and wanted in snapshots:
-        shown = [wanted]
-    else:
-        shown = sorted(snapshots, key=lambda name: snapshots[name].vectors == 0)[:1]
-    return PageState(list(snapshots), {name: store.scene(name) for name in shown}, store.notice)
-
-
-def render_page(title: str, state: PageState | None) -> bytes:
-    """Without a state, the page polls its server for one."""
-    script = "\n".join(_read(name) for name in _SCRIPTS)
+def render_page(title: str, state: msgspec.Struct | None) -> bytes:
+    """Without the state of a report, the page polls its server for one."""
+    script = "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
     style = _read("style.css")
     page = Template(_read("page.html")).substitute(
         title=html.escape(printable(title)),

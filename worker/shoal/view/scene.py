@@ -1,138 +1,88 @@
-"""What the page draws for one partition or the merged view. The scripts in `static/` read it."""
+"""What the page draws for one model. The scripts in `static/` read it."""
+
+from collections.abc import Collection, Sequence
+from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from shoal.clustering.results import Cluster, EventKind, Example
-from shoal.formats.messages import Event, Member, Merged, MergedCluster, Snapshot
-from shoal.view.history import MOST_CLUSTERS, Shares
-from shoal.view.layout import Layout, Points
-from shoal.view.text import colour, kept_fields, number, printable
-from shoal.view.traits import Centers, Trait, phrases
-
-_MOST_TRAITS = 8
-_LONGEST_FIELD = 500
-_LONGEST_HEADLINE = 40
-_PHRASES = {
-    "born": "was born",
-    "merged": "merged into {other}",
-    "split": "split from {other}",
-    "expired": "expired",
-    "returned": "returned",
-}
-
-
-class Record(Struct, frozen=True):
-    partition: int | None  # given only in the merged view
-    offset: int
-    key: str | None
-    fields: list[tuple[str, str]]
-
-    @classmethod
-    def of(cls, example: Example) -> "Record":
-        key = None if example.key is None else printable(example.key)
-        partition = example.partition if isinstance(example.partition, int) else None
-        return cls(partition, example.offset, key, kept_fields(example, _LONGEST_FIELD))
-
-
-class EventSummary(Struct, frozen=True):
-    """An event as the views show it. The centre is left out, because it is large."""
-
-    type: EventKind
-    id: int
-    phrase: str
-    timestamp: float | None
-    offset: int | None
-    share: float
-    examples: list[Record]
-
-    @classmethod
-    def of(cls, event: Event) -> "EventSummary":
-        return cls(
-            type=event.type,
-            id=event.id,
-            phrase=_PHRASES[event.type].format(other=event.other),
-            timestamp=event.timestamp,
-            offset=event.offset,
-            share=event.share,
-            examples=[Record.of(example) for example in event.examples],
-        )
-
-
-class Bubble(Struct, frozen=True):
-    """One cluster as the page shows it, on the bubble map and in the list."""
-
-    id: int
-    place: list[float] | None
-    share: float
-    weight: str
-    radius: str
-    first_seen: float
-    last_seen: float
-    headline: list[str]
-    traits: list[Trait]
-    examples: list[Record]
-    members: list[Member]
-
-    @classmethod
-    def of(
-        cls, cluster: Cluster, place: Points | None, traits: list[Trait], *, named: bool
-    ) -> "Bubble":
-        """If features have no names, as in an embedding, the headline is a kept text instead."""
-        kept = kept_fields(cluster.examples[0], _LONGEST_HEADLINE) if cluster.examples else []
-        longest = sorted((value for _, value in kept), key=len)[-1:]
-        return cls(
-            id=cluster.id,
-            place=None if place is None else place.tolist(),
-            share=cluster.share,
-            weight=number(cluster.weight),
-            radius=number(cluster.radius),
-            first_seen=cluster.first_seen,
-            last_seen=cluster.last_seen,
-            headline=longest if longest and not named else phrases(traits[:3]),
-            traits=traits,
-            examples=[Record.of(example) for example in cluster.examples],
-            members=cluster.members if isinstance(cluster, MergedCluster) else [],
-        )
+from shoal.clustering.results import Cluster
+from shoal.formats.messages import Event, Merged, Snapshot
+from shoal.view.cards import ClusterCard, EventCard, Places, RecordCard
+from shoal.view.chart import MOST_CLUSTERS, Chart
+from shoal.view.layout import Layout
+from shoal.view.text import colour
+from shoal.view.traits import Traits
 
 
 class Scene(Struct, frozen=True):
-    """`axes` names the features on the map's axes, and is empty where the map is a projection."""
+    """`axes` names the features on the map's axes, and is empty where the map is a projection.
 
-    topic: str
+    The counts say how many there are in all, where a list may hold fewer. Events are newest first.
+    """
+
     timestamp: float | None
     vectors: int
     dimensions: int | None
     noise_share: float
-    cluster_count: int
-    named: bool
+    embedding: bool
+    truncated: bool
     axes: list[str]
-    clusters: list[Bubble]
-    shares: Shares
-    events: list[EventSummary]
+    clusters: list[ClusterCard]
+    cluster_count: int
+    gone: list[ClusterCard]
+    outliers: list[RecordCard]
+    events: list[EventCard]
+    event_count: int
+    chart: Chart
     colours: dict[int, str]
+    outlier_count: int | None = None
+    reset_at: float | None = None
 
     @classmethod
     def of(
-        cls, snapshot: Snapshot | Merged, layout: Layout, shares: Shares, events: list[EventSummary]
-    ) -> "Scene":
-        centers = Centers.of(snapshot)
-        places = layout.place(centers, MOST_CLUSTERS)
-        traits = centers.traits(_MOST_TRAITS)
-        width, named = snapshot.dimensions or 0, bool(snapshot.features)
+        cls,
+        snapshot: Snapshot | Merged,
+        chart: Chart,
+        events: Sequence[Event],
+        *,
+        event_count: int,
+        gone: Collection[Cluster | Event],
+        novel: Collection[int],
+        places: Places,
+        layout: Layout,
+    ) -> Self:
+        traits = Traits(snapshot)
+
+        def card(cluster: Cluster | Event) -> ClusterCard:
+            return ClusterCard.of(cluster, traits, places, novel=cluster.id in novel)
+
+        clusters = snapshot.clusters[:MOST_CLUSTERS]
+        is_laid_out = not traits.names or not any(cluster.points for cluster in clusters)
+        if is_laid_out:
+            shapes = layout.shapes([*clusters], snapshot.scales)
+            clusters = [replace(each, points=shapes.get(each.id, [])) for each in clusters]
+        alive, past = [*map(card, clusters)], [*map(card, gone)]
+        labels = {each.id: each.label for each in (*past, *alive)}
         return cls(
-            topic=printable(snapshot.topic),
             timestamp=snapshot.timestamp,
             vectors=snapshot.vectors,
             dimensions=snapshot.dimensions,
             noise_share=snapshot.noise_share,
+            embedding=not traits.names,
+            truncated=snapshot.truncated,
+            axes=[] if is_laid_out else [traits.names[column] for column in snapshot.axes or []],
+            clusters=alive,
             cluster_count=len(snapshot.clusters),
-            named=named,
-            axes=[centers.name(feature) for feature in range(width)] if width <= 2 else [],
-            clusters=[
-                Bubble.of(cluster, places.get(cluster.id), traits.get(cluster.id, []), named=named)
-                for cluster in snapshot.clusters[:MOST_CLUSTERS]
+            gone=past,
+            outliers=[
+                RecordCard.of(each, traits.names, places, timed=snapshot.timestamp is not None)
+                for each in snapshot.outliers
             ],
-            shares=shares,
-            events=events,
-            colours={id_: colour(id_) for id_ in [*shares.clusters, *(e.id for e in events)]},
+            events=[EventCard.of(e, labels.get(e.id) or traits.label(e), places) for e in events],
+            event_count=event_count,
+            chart=chart,
+            colours={
+                id_: colour(id_) for id_ in {*labels, *chart.clusters, *(e.id for e in events)}
+            },
         )

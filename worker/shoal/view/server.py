@@ -10,7 +10,8 @@ from urllib.parse import parse_qsl, urlsplit
 import msgspec
 
 from shoal.serving import serving
-from shoal.view.page import live_state, render_page
+from shoal.view.live_state import live_state
+from shoal.view.page import render_page
 from shoal.view.store import SnapshotStore
 
 
@@ -30,7 +31,7 @@ def serve_view(store: SnapshotStore, title: str, host: str, port: int) -> Iterat
             elif path == "/":
                 self.answer("text/html; charset=utf-8", page)
             elif path == "/state":
-                state = live_state(store, dict(parse_qsl(query)).get("source"))
+                state = live_state(store, title, dict(parse_qsl(query, keep_blank_values=True)))
                 self.answer("application/json", msgspec.json.encode(state))
             else:
                 self.send_error(HTTPStatus.NOT_FOUND)

@@ -1,19 +1,23 @@
-"""What the views show: the latest snapshot, the history and the recent events of each source.
+"""What the live views show: each source's last snapshot and past, and whether it is live.
 
-A source is a partition, named by its number, or the merged view.
+A source is a partition, named by its number, or the merged view. With `input.group_by`, a
+partition has a model for each group.
 """
 
 import threading
-from collections import defaultdict, deque
-from dataclasses import dataclass, field
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from shoal.formats.messages import Event, Merged, Snapshot
-from shoal.view.history import History
-from shoal.view.layout import Layout
-from shoal.view.scene import EventSummary, Scene
+from shoal.monitoring.activity import Activity
+from shoal.view.groups import GroupList, Groups
+from shoal.view.past import Past
+from shoal.view.scene import Scene
+from shoal.view.status import Pulse, Status
 
 MERGED = "merged"
-MOST_EVENTS = 200
 
 Update = Snapshot | Merged | Event
 
@@ -24,54 +28,125 @@ def source_of(update: Update) -> str:
     return str(update.partition)
 
 
+def group_of(update: Update) -> str | None:
+    return None if isinstance(update, Merged) else update.group
+
+
 def source_label(source: str) -> str:
     return "merged" if source == MERGED else f"partition {source}"
 
 
-@dataclass
-class _Source:
-    snapshot: Snapshot | Merged | None = None
-    history: History = field(default_factory=History)
-    layout: Layout = field(default_factory=Layout)
-    events: deque[EventSummary] = field(default_factory=lambda: deque(maxlen=MOST_EVENTS))
-    scene: Scene | None = None  # It is built on demand, since most sources are never viewed.
+class Shown(NamedTuple):
+    """One model as it is now. Events are newest first."""
+
+    snapshot: Snapshot | Merged
+    events: list[Event]
+    novel: set[int]
+    status: Status
 
 
 class SnapshotStore:
-    """One thread adds while others read. `notice` says what is wrong with the feed, if anything."""
+    """One thread adds while others read. The workers commit every `interval` seconds.
 
-    def __init__(self) -> None:
-        self.notice: str | None = None
-        self._sources: defaultdict[str, _Source] = defaultdict(_Source)
+    `outage` says why Kafka cannot be read. `origin` changes when the topics are made anew.
+    """
+
+    def __init__(self, interval: float = 0.0) -> None:
+        self.caught_up = True
+        self.topic: str | None = None
+        self._pulse = Pulse(interval)
         self._lock = threading.Lock()
+        self.start_again(None)
 
-    def add(self, update: Update) -> None:
+    @property
+    def outage(self) -> str | None:
+        return self._pulse.outage
+
+    @outage.setter
+    def outage(self, cause: str | None) -> None:
+        self._pulse.outage = cause
+
+    def start_again(self, origin: str | None) -> None:
         with self._lock:
-            source = self._sources[source_of(update)]
-            source.scene = None
-            if isinstance(update, Event):
-                source.events.appendleft(EventSummary.of(update))
+            self.origin = origin
+            self._sources: defaultdict[str, Past] = defaultdict(Past)
+            self._groups = Groups()
+            self._latest: dict[int, tuple[int, float]] = {}  # the offset, and when it was published
+
+    def add(self, update: Update, published: float | None = None) -> None:
+        """`published` is when Kafka got it. By default that is now."""
+        published = time.time() if published is None else published
+        with self._lock:
+            self.topic = update.topic
+            if isinstance(update, Snapshot):
+                self._latest[update.partition] = update.next_offset, published
+            if not isinstance(update, Merged) and update.group is not None:
+                self._groups.add((update.partition or 0, update.group), update, published)
+            elif isinstance(update, Event):
+                self._sources[source_of(update)].add_event(update, published)
             else:
-                source.snapshot = update
-                source.history.add(update)
+                self._sources[source_of(update)].add_snapshot(update, published)
+
+    def remove(self, partition: int, group: str | None) -> None:
+        with self._lock:
+            if group is None:
+                self._sources.pop(str(partition), None)
+            else:
+                self._groups.remove((partition, group))
+
+    def note_activity(self, activity: Activity) -> None:
+        with self._lock:
+            self._pulse.note(activity, time.time())
 
     def snapshots(self) -> dict[str, Snapshot | Merged]:
-        """The last snapshot of each source: the merged view, then the partitions in order."""
+        """The last of each source without groups: the merged view, then the partitions in order."""
         with self._lock:
             names = sorted(self._sources, key=lambda name: -1 if name == MERGED else int(name))
             return {name: last for name in names if (last := self._sources[name].snapshot)}
 
-    def events(self, name: str) -> list[EventSummary]:
-        """Newest first."""
-        with self._lock:
-            return list(self._sources[name].events) if name in self._sources else []
+    def group_snapshots(self) -> Iterator[Snapshot]:
+        """Only the thread that adds may call this."""
+        return map(self._groups.snapshot, self._groups)
 
-    def scene(self, name: str) -> Scene | None:
+    def find_groups(self, text: str = "", partition: int | None = None) -> GroupList:
         with self._lock:
-            source = self._sources.get(name)
-            if source is None or source.snapshot is None:
+            return self._groups.find(text, partition)
+
+    def sources_with(self, group: str) -> list[str]:
+        """There are several if the topic is not partitioned by the group."""
+        with self._lock:
+            return [str(p) for p in sorted(self._latest) if (p, group) in self._groups]
+
+    def shown(self, source: str, group: str | None = None) -> Shown | None:
+        with self._lock:
+            past = self._past(source, group)
+            if past is None or past.snapshot is None:
                 return None
-            if source.scene is None:
-                shares, events = source.history.shares(), list(source.events)
-                source.scene = Scene.of(source.snapshot, source.layout, shares, events)
-            return source.scene
+            status = self._status(past.snapshot, past.published)
+            return Shown(past.snapshot, past.events, past.novel, status)
+
+    def status(self, partition: int) -> Status:
+        """Of a partition with all its groups."""
+        with self._lock:
+            offset, published = self._latest.get(partition, (0, 0.0))
+            return self._pulse.status({partition: offset}, published, time.time())
+
+    def scene(self, source: str, group: str | None = None) -> Scene | None:
+        with self._lock:
+            past = self._past(source, group)
+            return past.scene() if past else None
+
+    def _past(self, source: str, group: str | None) -> Past | None:
+        if group is None:
+            return self._sources.get(source)
+        partition = next((p for p in self._latest if str(p) == source), None)
+        return None if partition is None else self._groups.open((partition, group))
+
+    def _status(self, snapshot: Snapshot | Merged, published: float) -> Status:
+        if isinstance(snapshot, Merged):
+            return self._pulse.status(snapshot.next_offsets, published, time.time(), merged=True)
+        offset, latest = self._latest[snapshot.partition]
+        others = None if snapshot.group is None else latest
+        return self._pulse.status(
+            {snapshot.partition: offset}, published, time.time(), others_published=others
+        )

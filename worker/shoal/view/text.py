@@ -2,42 +2,64 @@
 
 import colorsys
 import json
-import math
+import re
+import unicodedata
 from datetime import UTC, datetime
 
 from shoal.clustering.results import Example
 
-_MOST_DIGITS = 15
+_JOINER = "\u200d"
+_LINE_BREAK = re.compile(r"\r\n|[\r\n\x85\u2028\u2029]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
 
 
-def printable(text: str, limit: int = 200) -> str:
-    """Shorten users' text, and escape the control characters that a terminal would interpret."""
-    shown = "".join(
-        char if char.isprintable() else char.encode("unicode_escape").decode()
-        for char in text[:limit]
-    )
-    return f"{shown}…" if len(text) > limit else shown
+def printable(text: str, limit: int = 200, *, lines: bool = False) -> str:
+    """Users' text as written, on one line unless `lines`. If it is shortened, it ends in …
+
+    Only what would command a terminal, or reverse the letters, is spelled out.
+    """
+    if len(text) > limit:
+        while limit > 1 and _belong_together(text[limit - 1], text[limit]):
+            limit -= 1
+        text = f"{text[:limit]}…"
+    text = _LINE_BREAK.sub("\n", text) if lines else _LINE_BREAK.sub(" ", text).replace("\t", " ")
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
-def number(value: float, *, beside: float = 0.0) -> str:
-    """Three significant digits, or more if needed to tell `value` from `beside`."""
-    digits = 3
-    if value and (gap := abs(value - beside)):
-        extra = math.floor(math.log10(abs(value))) - math.floor(math.log10(gap))
-        digits = min(max(digits, extra + 2), _MOST_DIGITS)
-    if 10 ** (digits - 1) <= abs(value) < 10**_MOST_DIGITS:
-        return f"{value:,.0f}"
-    return f"{value:,.{digits}g}"
+def _belong_together(before: str, after: str) -> bool:
+    """As a letter and its accent do, or the parts of an emoji."""
+    is_modifier = unicodedata.category(after) in ("Mn", "Mc", "Me", "Sk")
+    return is_modifier or _JOINER in (before, after)
 
 
-def moment(timestamp: float | None, pattern: str = "%Y-%m-%dT%H:%M:%SZ") -> str:
+def moment(timestamp: float | None) -> str:
     """A record's time in UTC. Producers set it, so it can lie beyond any calendar."""
     if timestamp is None:
         return "-"
     try:
-        return datetime.fromtimestamp(timestamp, UTC).strftime(pattern)
+        return datetime.fromtimestamp(timestamp, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     except (OverflowError, ValueError, OSError):
         return f"{timestamp:g}"
+
+
+def reading(value: float | str | None) -> str:
+    """A value from a record, without the digits that single precision made up."""
+    if value is None:
+        return "missing"
+    if isinstance(value, str):
+        return printable(value)
+    return f"{round(value, 2):,.15g}" if abs(value) >= 1e5 else f"{value:,.7g}"
+
+
+def duration(seconds: float) -> str:
+    """
+    >>> duration(3.2), duration(200), duration(90_000), duration(1e6)
+    ('3 s', '3 min', '25 h', '11 days')
+    """
+    for size, unit in (86_400, "days"), (3600, "h"), (60, "min"):
+        if seconds >= 2 * size:
+            return f"{seconds // size:,.0f} {unit}"
+    return f"{max(seconds, 0):.0f} s"
 
 
 def counted(count: int, noun: str) -> str:
@@ -52,13 +74,13 @@ def colour(cluster_id: int) -> str:
     return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)
 
 
-def kept_fields(example: Example, limit: int) -> list[tuple[str, str]]:
+def kept_fields(example: Example, limit: int, *, lines: bool = False) -> list[tuple[str, str]]:
     """The names and values of the fields that `input.keep` copied from a record."""
     return [
-        (printable(name), printable(value if isinstance(value, str) else _as_json(value), limit))
+        (printable(name), printable(_as_text(value), limit, lines=lines))
         for name, value in example.fields.items()
     ]
 
 
-def _as_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)

@@ -1,102 +1,63 @@
-"""What sets each cluster apart: the features in which its centre is farthest from the others."""
-
-from dataclasses import dataclass
+"""What sets a cluster apart: the features in which its centre is farthest from the others."""
 
 import numpy as np
-from msgspec import Struct
 from numpy.typing import NDArray
 
-from shoal.formats.messages import Merged, Snapshot
-from shoal.view.text import number, printable
+from shoal.clustering.results import Cluster
+from shoal.clustering.traits import (
+    MOST_TRAITS,
+    Trait,
+    column_name,
+    is_embedding,
+    label_of,
+    strongest_traits,
+)
+from shoal.formats.messages import Event, Merged, Snapshot
+from shoal.view.text import kept_fields, printable
 
-_WEAKEST_TRAIT = 0.25  # This is a share of the cluster's strongest trait.
-
-
-class Trait(Struct, frozen=True):
-    """`contrast` is `value` less the mean of the `others`, in the units that the model compares."""
-
-    name: str
-    value: str
-    others: str | None
-    contrast: float
-
-
-def phrases(traits: list[Trait]) -> list[str]:
-    """Such as `amount ↑ 912`: higher than in the other clusters. Weak traits are left out."""
-    return [
-        f"{trait.name} {'↑' if trait.contrast > 0 else '↓' if trait.contrast < 0 else '='} "
-        f"{trait.value}"
-        for trait in traits
-        if abs(trait.contrast) >= _WEAKEST_TRAIT * abs(traits[0].contrast)
-    ]
+_LONGEST = 400  # characters of a name or a label
 
 
-@dataclass(frozen=True)
-class Centers:
-    """The centres of a snapshot as rows. A truncated snapshot lacks those of light clusters."""
+class Traits:
+    """Compares centres with those of a snapshot. A truncated one lacks those of light clusters.
 
-    ids: list[int]
-    values: NDArray[np.float64]
-    known: NDArray[np.bool_]
-    weights: NDArray[np.float64]
-    scales: NDArray[np.float64]
-    features: list[str] | None
+    `names` is empty for an embedding, whose single numbers mean nothing to a reader.
+    """
 
-    @classmethod
-    def of(cls, snapshot: Snapshot | Merged) -> "Centers":
-        placed = [cluster for cluster in snapshot.clusters if cluster.center]
-        width = snapshot.dimensions or 0
-        values = np.array([cluster.center for cluster in placed], float).reshape(len(placed), width)
-        known = ~np.isnan(values)
-        # What a centre lacks is put at the others' mean, where it sets the cluster apart from none.
-        means = np.nansum(values, axis=0) / np.maximum(known.sum(axis=0), 1)
-        scales = np.array(snapshot.scales or [1.0] * width)
-        return cls(
-            ids=[cluster.id for cluster in placed],
-            values=np.where(known, values, means),
-            known=known,
-            weights=np.array([cluster.weight for cluster in placed]),
-            scales=np.where(scales > 0, scales, 1.0),
-            features=snapshot.features,
-        )
+    def __init__(self, snapshot: Snapshot | Merged) -> None:
+        width, given = snapshot.dimensions or 0, snapshot.features
+        width = 0 if is_embedding(given, width) else width
+        self.names = [printable(column_name(given, j), _LONGEST) for j in range(width)]
+        placed = [cluster for cluster in snapshot.clusters if cluster.center and width]
+        self._ids = np.array([cluster.id for cluster in placed])
+        self._centers = np.array([c.center for c in placed], float).reshape(len(placed), width)
+        self._weights = np.array([cluster.weight for cluster in placed])
+        scales = np.array(snapshot.scales if width and snapshot.scales else [1.0] * width)
+        self._scales = np.where(scales > 0, scales, 1.0)
 
-    def name(self, feature: int) -> str:
-        return printable(self.features[feature], 60) if self.features else f"[{feature}]"
+    def of(self, cluster: Cluster | Event, most: int) -> list[Trait]:
+        """The most distinctive features. A single cluster gets its first features."""
+        if not cluster.center or len(cluster.center) != len(self.names):
+            return []
+        center = np.array(cluster.center, float)
+        if not (is_other := self._ids != cluster.id).any():
+            return strongest_traits(self.names, center, None, np.zeros_like(center), most)
+        others = self._mean(is_other, center)
+        return strongest_traits(self.names, center, others, (center - others) / self._scales, most)
 
-    def traits(self, most: int) -> dict[int, list[Trait]]:
-        """Each cluster's most distinctive features. A single cluster gets its first features."""
-        if len(self.ids) < 2:
-            return {
-                id_: [
-                    Trait(self.name(i), number(row[i]), None, 0) for i in known.nonzero()[0][:most]
-                ]
-                for id_, row, known in zip(self.ids, self.values, self.known, strict=True)
-            }
-        offsets = self.values - np.average(self.values, axis=0, weights=self.weights)
-        total = self.weights.sum()
-        # Leaving a cluster out moves the mean away from it, in proportion to its weight.
-        gaps = offsets * (total / np.maximum(total - self.weights, total * 1e-12))[:, None]
-        return {
-            id_: self._strongest_traits(row, gap, known, most)
-            for id_, row, gap, known in zip(self.ids, self.values, gaps, self.known, strict=True)
-        }
+    def phrases(self, cluster: Cluster | Event) -> str:
+        return label_of(self.of(cluster, MOST_TRAITS))
 
-    def _strongest_traits(
-        self,
-        center: NDArray[np.float64],
-        gap: NDArray[np.float64],
-        known: NDArray[np.bool_],
-        most: int,
-    ) -> list[Trait]:
-        contrasts = gap / self.scales
-        others = center - gap
-        order = np.argsort(-np.abs(contrasts), kind="stable")
-        return [
-            Trait(
-                name=self.name(i),
-                value=number(center[i], beside=others[i]),
-                others=number(others[i], beside=center[i]),
-                contrast=float(contrasts[i]),
-            )
-            for i in order[known[order]][:most].tolist()
-        ]
+    def label(self, cluster: Cluster | Event) -> str:
+        """Its own label. One that has none gets its traits, or else quotes an example."""
+        if label := printable(cluster.label, _LONGEST) or self.phrases(cluster):
+            return label
+        kept = [text for example in cluster.examples[:1] for _, text in kept_fields(example, 80)]
+        return f"such as “{max(kept, key=len)}”" if kept else ""
+
+    def _mean(self, rows: NDArray[np.bool_], default: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Of the centres that have each feature, by weight."""
+        offsets = self._centers[rows] - default
+        weights = self._weights[rows, None] * ~np.isnan(offsets)
+        total = np.nansum(weights * offsets, axis=0)
+        return np.asarray(default + total / np.maximum(weights.sum(axis=0), 1e-300))

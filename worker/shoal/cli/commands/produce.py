@@ -41,6 +41,9 @@ def produce(
 
     settings = settings_from(config, overrides, brokers, input_topic)
     topic = settings.input_topic
+    key = key or settings.input.group_path  # Each group must stay in one partition.
+    if settings.input.group_by and not key:
+        raise SettingsError("--key: must name the group's column, since input.group_by is `key`")
     _check_packing(settings.input, pack, key)
     registry = SchemaRegistry(settings.input) if settings.input.registry else None
     with open_rows(file, FileOptions(encoding, decimal, header)) as rows:

@@ -5,11 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from shoal.cli.options import Config, Overrides, settings_from
-from shoal.cli.reading import Decimal, Encoding, File, Header, Reading
-from shoal.errors import InputError, SettingsError
-
-_MOST_TABLE_ROWS = 50
+from shoal.cli.options import Config, GroupBy, Overrides, Text, Time, settings_from
+from shoal.cli.reading import Decimal, Encoding, File, Header
+from shoal.errors import SettingsError
 
 
 def _output(help_text: str) -> Any:
@@ -20,6 +18,9 @@ def replay(
     file: File,
     config: Config = None,
     overrides: Overrides = None,
+    group_by: GroupBy = None,
+    text: Text = None,
+    time: Time = None,
     as_stream: Annotated[
         bool, typer.Option("--as-stream", help="Learn and forget exactly as the worker would.")
     ] = False,
@@ -41,77 +42,30 @@ def replay(
     header: Header = None,
 ) -> None:
     """Cluster a file without Kafka: a table on stderr, and the last snapshot on stdout."""
+    from shoal.cli.file_run import FileRun
     from shoal.cli.truth import TruthReport
     from shoal.formats.assignment_files import AssignmentWriter
-    from shoal.formats.files import Block, FileOptions, VectorFile, open_rows
-    from shoal.formats.messages import Event, Snapshot
-    from shoal.pipeline.replay import Replay, settings_for_file
-    from shoal.view.report import write_report
-    from shoal.view.store import SnapshotStore
-    from shoal.view.table import cluster_table
+    from shoal.formats.files import FileOptions, open_rows
 
     title = file.name.encode(errors="replace").decode() if str(file) != "-" else "stdin"
-    settings = settings_from(config, overrides)
-    needs_labels = assignments is not None or truth is not None
-    settings = settings_for_file(settings, title, as_stream, label=needs_labels)
+    settings = settings_from(config, overrides, group_by=group_by, text=text, time=time)
     truth_report = None if truth is None else TruthReport(truth)
     _check_outputs([file, config], assignments=assignments, snapshots=snapshots, report=report)
     with ExitStack() as stack:
         rows = stack.enter_context(open_rows(file, FileOptions(encoding, decimal, header)))
-        vectors = VectorFile(rows, settings.input, truth)
-        if complaint := vectors.inference.complaint:
-            raise InputError(complaint)
-        # If the truth is an item of the vector's array, the model must ignore it too.
-        clustering = settings.clustering.model_copy(update={"features": vectors.settings.features})
-        settings = settings.model_copy(update={"clustering": clustering})
-        reading, store = Reading(vectors), SnapshotStore()
-        run = Replay(settings, vectors.shape, every if snapshots or report else None)
-        snapshot_file = snapshots and stack.enter_context(snapshots.open("wb"))
-        labels = assignments and AssignmentWriter(
-            stack.enter_context(assignments.open("wb")), settings.input.keep
-        )
-
-        def publish(*messages: Snapshot | Event) -> None:
-            for message in messages:
-                if report:
-                    store.add(message)
-                if snapshot_file and isinstance(message, Snapshot):
-                    snapshot_file.write(message.to_json() + b"\n")
-
-        def assigned(block: Block, messages: list[bytes]) -> None:
-            if labels:
-                labels.write(messages)
-            if truth_report and messages:
-                truth_report.add(block, messages)
-
-        for block, batch in reading.batches("learning"):
-            messages: list[bytes] = []
-            for result in run.learn(batch, block, len(block)):
-                if isinstance(result, Snapshot):
-                    publish(result)
-                    continue
-                publish(*result.events)
-                messages += [message for _, message in result.assignments]
-            assigned(block, messages)
-        if not as_stream:
-            publish(*run.settle())
-            if needs_labels:
-                for block, batch in reading.batches("labelling", report=False):
-                    assigned(block, run.label(batch, block))
-        publish(last := run.snapshot())
-
-    if report:
-        write_report(report, store, title)
-    most = _MOST_TABLE_ROWS if len(last.clusters) > _MOST_TABLE_ROWS else None
-    reading.console.print(cluster_table(last, most=most))
-    if features := run.features():
-        reading.say(*features)
-    if advice := run.advice():
-        reading.say(advice)
-    reading.sum_up()
+        run = FileRun(rows, settings, title, truth, as_stream=as_stream)
+        if truth_report:
+            run.listeners.append(truth_report.add)
+        if assignments:
+            writer = AssignmentWriter(
+                stack.enter_context(assignments.open("wb")), settings.input.kept
+            )
+            run.listeners.append(lambda _, labelled: writer.write(labelled.messages()))
+        run.learn(stack.enter_context(snapshots.open("wb")) if snapshots else None, every)
+        run.finish(report)
+    run.sum_up(sys.stdout.buffer)
     if truth_report:
-        reading.say(*truth_report.lines())
-    sys.stdout.buffer.write(last.to_json() + b"\n")
+        run.reading.say(*truth_report.lines())
 
 
 def _check_outputs(inputs: list[Path | None], **outputs: Path | None) -> None:

@@ -16,17 +16,17 @@ def view(
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes a free one.")] = 9465,
 ) -> None:
-    """Serve a live page of the clusters: a map, shares over time, events and examples."""
-    from shoal.cli.live import feed, until_stopped
+    """Serve a live page of the clusters: a map, shares over time, events and outliers."""
+    from shoal.cli.live import feed, following_activity, new_store, until_stopped
     from shoal.kafka.follow import Follower
     from shoal.view.server import serve_view
-    from shoal.view.store import SnapshotStore
 
     settings = settings_from(config, overrides, brokers, input_topic, name)
-    store = SnapshotStore()
+    store = new_store(settings)
     with (
         until_stopped(),
         Follower(settings, "snapshots", ["events", "merged", "merged_events"]) as follower,
+        following_activity(store, settings),
         serve_view(store, settings.name or settings.input_topic, host, port) as address,
     ):
         print(f"The view is at {address}", flush=True)

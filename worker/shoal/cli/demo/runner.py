@@ -3,9 +3,9 @@
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from typing import get_args
 
@@ -13,15 +13,18 @@ from shoal.cli.demo import orders
 from shoal.cli.live import feed, has_screen, show
 from shoal.clustering import warm_up
 from shoal.config import OutputTopic, Settings
+from shoal.errors import ShoalError
 from shoal.kafka.embedded import embedded_broker
 from shoal.kafka.follow import Follower
 from shoal.kafka.sender import Sender
 from shoal.kafka.worker import Worker
 from shoal.view.server import serve_view
 from shoal.view.store import SnapshotStore, Update
+from shoal.view.terminal import Selection
 
 TOPIC = "demo-orders"
 
+_PORT = 9465  # as `shoal view` has it
 _KEY = b"shop"  # One key keeps the stream in one partition. This one hashes to the first.
 _PARTITION = "0"
 _MOST_UNREAD = 10_000  # The embedded broker keeps only about three times as many records.
@@ -37,13 +40,13 @@ def run_demo(seconds: int | None) -> None:
         with (
             _running_worker(settings) as worker,
             Follower(settings, "snapshots", ["events"]) as follower,
-            serve_view(store, TOPIC, "127.0.0.1", 0) as address,
+            _serving(store) as address,
         ):
             heading = f"Made-up orders, clustered live. The view is at {address}"
             if not has_screen():
                 print(heading, flush=True)
             updates = _stream(Sender(settings), seconds, worker, store, feed(store, follower))
-            show(store, updates, heading, lambda source: source == _PARTITION)
+            show(store, updates, heading, Selection(_PARTITION))
 
 
 def send_only(servers: str, seconds: int | None) -> None:
@@ -81,6 +84,17 @@ def _compile() -> None:
 
 
 @contextmanager
+def _serving(store: SnapshotStore) -> Iterator[str]:
+    """The usual port keeps an open tab working when the demo is started again."""
+    with ExitStack() as stack:
+        try:
+            address = stack.enter_context(serve_view(store, TOPIC, "127.0.0.1", _PORT))
+        except ShoalError:
+            address = stack.enter_context(serve_view(store, TOPIC, "127.0.0.1", 0))
+        yield address
+
+
+@contextmanager
 def _running_worker(settings: Settings) -> Iterator[Future[None]]:
     """Run the worker in a thread. An error that ends it early is raised on exit."""
     worker = Worker(settings)
@@ -98,8 +112,8 @@ def _stream(
     seconds: int | None,
     worker: Future[None],
     store: SnapshotStore,
-    updates: Iterator[list[Update]],
-) -> Iterator[list[Update]]:
+    updates: Iterator[Iterable[Update]],
+) -> Iterator[Iterable[Update]]:
     """Send the orders, and pass on the updates until the last order shows in a snapshot."""
     sent = 0
 
@@ -107,7 +121,7 @@ def _stream(
         last = store.snapshots().get(_PARTITION)
         return sent - (last.vectors if last else 0)
 
-    def updates_until(most_unread: int) -> Iterator[list[Update]]:
+    def updates_until(most_unread: int) -> Iterator[Iterable[Update]]:
         yield next(updates)
         while unread() > most_unread and not worker.done():
             yield next(updates)

@@ -6,12 +6,16 @@ from typing import Any
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from shoal.clustering.settings import MAX_DIMENSIONS
+from shoal.config import InputSettings
+from shoal.formats.batch import Batch
 from shoal.formats.files.csv.numbers import is_missing, matches, read_numbers
 from shoal.formats.files.table import TableBlock, Use
+from shoal.formats.shape import Shape
 
 
 class CsvBlock(TableBlock):
@@ -22,6 +26,21 @@ class CsvBlock(TableBlock):
 
     def text(self, position: int) -> bytes | None:
         return self.texts[position].encode() if position in self.texts else None
+
+    def iso_times(self, path: str) -> NDArray[np.float64] | None:
+        """A column as Unix seconds, if Arrow can read all of it. That is far faster."""
+        for zone in (None, "UTC") if path in self._columns else ():
+            with suppress(pa.ArrowInvalid):
+                microseconds = self._columns[path].cast(pa.timestamp("us", zone)).cast(pa.int64())
+                return np.asarray(microseconds.to_numpy(zero_copy_only=False) / 1e6)
+        return None
+
+    def decode(self, shape: Shape, settings: InputSettings) -> Batch:
+        if (times := self.iso_times(settings.time) if settings.time else None) is None:
+            return super().decode(shape, settings)
+        batch = super().decode(shape, settings.model_copy(update={"time": None}))
+        batch.times = times[batch.sources]
+        return batch
 
     def _numbers(self, column: Any) -> NDArray[np.float64]:
         return read_numbers(column, self.decimal)
