@@ -123,3 +123,8 @@ def test_records_that_the_broker_refuses_are_an_error(broker, new_topic, tmp_pat
     )
     assert finished.code == 1
     assert "0 records were acknowledged" in finished.err
+
+
+def test_records_are_keyed_by_their_group(produce):
+    records, _ = produce("site,x\n007,1\nBern,2\n", "--set", "input.group_by=site")
+    assert [record.key() for record in records] == [b"007", b"Bern"]

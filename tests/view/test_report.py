@@ -87,3 +87,19 @@ def test_the_warning_of_the_model_stands_above_the_picture(page, replay):
     rows = np.random.default_rng(0).normal(size=(1000, 2))
     replay(["x,y", *(f"{x},{y}" for x, y in rows)])
     expect(page.locator("#notices")).to_contain_text("All vectors are in one cluster")
+
+
+def test_a_fleet_has_its_strangest_groups_with_readings(page, replay):
+    rows = np.random.default_rng(0).normal(0, 1, (200, 120, 2)) + np.arange(120)[:, None]
+    rows[180, 77, 0] = 500
+    lines = [f"m{at},{x:.2f},{y:.2f}" for turn in rows for at, (x, y) in enumerate(turn)]
+    replay(["machine,x,y", *lines], "--group-by", "machine")
+    expect(page.locator("#groups-note")).to_have_text("the 100 strangest of 120")
+    expect(page.locator("#group")).to_have_text("group m77")
+    strangest = page.locator("#outliers .record").first
+    expect(strangest).to_contain_text(re.compile(f"line {180 * 120 + 77 + 2}x is 500.*x 500y "))
+    second = page.locator("#groups .row").nth(1)
+    second.click()
+    page.reload()
+    expect(page.locator("#group")).to_have_text(f"group {second.get_attribute('data-group')}")
+    expect(page.locator("#detail .record .pair").first).to_contain_text("x ")

@@ -89,7 +89,7 @@ class FileRun:
     def finish(self, report_path: Path | None) -> None:
         """Label a whole file by the final model, and write the report."""
         groups = self._strangest(self._run.snapshots(), MOST_GROUPS) if report_path else None
-        shown = self._run.snapshots(groups and [row.group for row in groups.rows])
+        shown = self._run.snapshots([row.group for row in groups.rows] if groups else None)
         report = FileReport(shown, self._novel()) if report_path else None
         if not self._as_stream:
             self.listeners += [report.add] if report else []

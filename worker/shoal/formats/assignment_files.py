@@ -13,11 +13,12 @@ _COLUMNS = ("offset", "cluster", "distance", "outlier_score")
 
 
 class AssignmentWriter:
-    def __init__(self, file: BinaryIO, keep: Sequence[str]) -> None:
+    def __init__(self, file: BinaryIO, keep: Sequence[str], *, grouped: bool = False) -> None:
+        self._grouped = grouped
         self._file = file
         self._dialect = {"csv": "excel", "tsv": "excel-tab"}.get(str(file.name).lower()[-3:])
         if self._dialect:
-            self._write_rows([[*_COLUMNS, *map(_cell, keep)]])
+            self._write_rows([[*_COLUMNS, *(["group"] if grouped else []), *map(_cell, keep)]])
 
     def write(self, messages: list[bytes]) -> None:
         lines = b"\n".join([*messages, b""])
@@ -25,7 +26,14 @@ class AssignmentWriter:
             self._file.write(lines)
             return
         self._write_rows(
-            (a.offset, a.cluster, a.distance, a.outlier_score, *map(_cell, a.fields.values()))
+            (
+                a.offset,
+                a.cluster,
+                a.distance,
+                a.outlier_score,
+                *([_cell(a.group)] if self._grouped else []),
+                *map(_cell, a.fields.values()),
+            )
             for a in msgspec.json.Decoder(Assignment).decode_lines(lines)
         )
 

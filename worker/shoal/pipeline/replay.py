@@ -9,7 +9,6 @@ from functools import partial
 
 import msgspec
 import numpy as np
-from msgspec.structs import asdict
 from numpy.typing import NDArray
 
 from shoal import GroupedClusterer
@@ -74,8 +73,10 @@ class Labelled:
     def outliers(self, rows: NDArray[np.int64]) -> list[Outlier]:
         return [
             Outlier(
-                **asdict(example)
-                | {"timestamp": math.nan if example.timestamp is None else example.timestamp},
+                example.offset,
+                fields=example.fields,
+                values=example.values,
+                timestamp=math.nan if example.timestamp is None else example.timestamp,
                 score=float(self.scores[row]),
                 reasons=self.reasons.get(row, []),
             )
@@ -86,7 +87,8 @@ class Labelled:
 class Replay:
     """With `every`, a snapshot falls due each time that many more vectors have been learned.
 
-    With groups, each that has had a row since then gets one. With `label`, each row gets its assignment just before it is learned.
+    With groups, each that has had a row since the last gets one.
+    With `label`, each row gets its assignment just before it is learned.
     """
 
     def __init__(

@@ -57,9 +57,8 @@ def replay(
         if truth_report:
             run.listeners.append(truth_report.add)
         if assignments:
-            writer = AssignmentWriter(
-                stack.enter_context(assignments.open("wb")), settings.input.kept
-            )
+            out, source = stack.enter_context(assignments.open("wb")), settings.input
+            writer = AssignmentWriter(out, source.kept, grouped=bool(source.group_by))
             run.listeners.append(lambda _, labelled: writer.write(labelled.messages()))
         run.learn(stack.enter_context(snapshots.open("wb")) if snapshots else None, every)
         run.finish(report)
