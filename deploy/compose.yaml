@@ -9,6 +9,7 @@ x-shoal: &shoal
     SHOAL_INPUT__TOPIC: demo-orders
     SHOAL_INPUT__KEEP: basket
     SHOAL_CLUSTERING__HORIZON: 4s # the demo's story lasts 90 seconds
+    SHOAL_OUTPUT__MERGED: "true"
     SHOAL_HTTP__HOST: 0.0.0.0
   read_only: true
   tmpfs: [/tmp]
@@ -16,9 +17,6 @@ x-shoal: &shoal
   restart: on-failure
   depends_on:
     topic: {condition: service_completed_successfully}
-
-x-after-workers: &after-workers
-  worker: {condition: service_healthy}
 
 services:
   kafka:
@@ -59,16 +57,12 @@ services:
       interval: 5s
       start_period: 60s
 
-  merge:
-    <<: *shoal
-    command: [merge]
-    depends_on: *after-workers
-
   view:
     <<: *shoal
     command: [view, --host, 0.0.0.0]
     ports: ["127.0.0.1:9465:9465"]
-    depends_on: *after-workers
+    depends_on:
+      worker: {condition: service_healthy}
 
   prometheus:
     image: prom/prometheus:v3.5.0

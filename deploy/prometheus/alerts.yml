@@ -104,6 +104,13 @@ groups:
         annotations:
           summary: "The model of partition {{ $labels.partition }} shows {{ $labels.problem }}."
 
+      - alert: ShoalMergeFailing
+        expr: shoal_merge_ready == 0 and on (job, instance) shoal_ready == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} learns, but its task {{ $labels.task }} for the merged view fails."
+
       - alert: ShoalMergeIncomplete
         expr: shoal_merge_partitions{standing=~"other_shape|unreadable"} > 0
         for: 30m

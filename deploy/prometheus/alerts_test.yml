@@ -176,3 +176,19 @@ tests:
         exp_alerts:
           - exp_labels: {job: merge, standing: other_shape, severity: warning}
             exp_annotations: {summary: "The merged view leaves out 2 partitions: other_shape."}
+
+  - name: a worker's merge fails; one that is unready altogether has its own alert
+    interval: 1m
+    input_series:
+      - {series: 'shoal_merge_ready{job="shoal", instance="a", task="merge"}', values: 0x20}
+      - {series: 'shoal_merge_ready{job="shoal", instance="a", task="follow"}', values: 1x20}
+      - {series: 'shoal_ready{job="shoal", instance="a"}', values: 1x20}
+      - {series: 'shoal_merge_ready{job="shoal", instance="b", task="merge"}', values: 0x20}
+      - {series: 'shoal_ready{job="shoal", instance="b"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: ShoalMergeFailing, eval_time: 9m}
+      - alertname: ShoalMergeFailing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {job: shoal, instance: a, task: merge, severity: warning}
+            exp_annotations: {summary: "a learns, but its task merge for the merged view fails."}

@@ -7,6 +7,3 @@ scrape_configs:
   - job_name: shoal
     dns_sd_configs:
       - {names: [worker], type: A, port: 9464}
-  - job_name: shoal-merge
-    static_configs:
-      - targets: ["merge:9464"]

@@ -92,6 +92,7 @@ ELSEWHERE = {
         "input.topic",
         "input.registry",
         "output.interval",
+        "output.merged",
         "http.host",
         "http.port",
     ),
@@ -148,6 +149,7 @@ def worker_values(servers, topic, port):
         "input.topic": topic,
         "output.interval": "50ms",
         "output.assignments": "true",
+        "output.merged": "true",
         "http.host": "127.0.0.2",
         "http.port": port,
         **{f"topics.{key}": f"{topic}-my-{key}" for key in (*TOPICS, *MERGE_TOPICS)},
@@ -161,7 +163,7 @@ def test_every_source_gives_the_worker_the_same_settings(give):
     assert load_settings(*give(values)) == by_flags
 
 
-def test_in_the_worker_and_the_merge(broker, new_topic):
+def test_in_the_worker_and_its_merge(broker, new_topic):
     topic, port = new_topic(), free_port()
     send(broker, topic, [b"{oops", *map(encoded, ARRAYS)])
     values = worker_values(broker.servers, topic, port)
@@ -179,23 +181,13 @@ def test_in_the_worker_and_the_merge(broker, new_topic):
                 create_connection(("127.0.0.1", port))
             trickle(broker, topic)
             wait_until(lambda: 1510 in snapshots(), "the last snapshot")
+            wait_until(lambda: read(broker, values["topics.merged_events"]), "the merged view")
         finally:
             worker.terminate()
     assert sum(vectors > 1500 for vectors in snapshots()) >= 3  # at 2 s there would be 1 or 2
-    assert all(read(broker, values[f"topics.{key}"]) for key in TOPICS)
+    assert all(read(broker, values[f"topics.{key}"]) for key in (*TOPICS, *MERGE_TOPICS))
     groups = broker.admin.list_consumer_groups().result().valid
     assert values["name"] in [group.group_id for group in groups]
-
-    names = [values[f"topics.{key}"] for key in MERGE_TOPICS]
-    with subprocess.Popen([sys.executable, "-m", "shoal", "merge", *options]) as merge:
-        try:
-            wait_until(
-                lambda: all(partition_count(broker, name) and read(broker, name) for name in names),
-                "the merged view",
-                timeout=240,
-            )
-        finally:
-            merge.terminate()
 
 
 def trickle(broker, topic):

@@ -15,12 +15,13 @@ def services():
     return json.loads(resolved)["services"]
 
 
-@pytest.mark.parametrize("name", ["producer", "worker", "merge", "view"])
+@pytest.mark.parametrize("name", ["producer", "worker", "view"])
 def test_shoal_accepts_the_command_and_the_settings(services, name, monkeypatch):
     assert parse_command(services[name]["command"])
     for variable, value in services[name]["environment"].items():
         monkeypatch.setenv(variable, value)
     assert load_settings().input.topic == TOPIC
+    assert load_settings().output.merged
     assert TOPIC in services["topic"]["command"]
 
 

@@ -123,3 +123,10 @@ def test_pods_can_be_given_an_identity():
     variables = {each["name"]: each["value"] for each in pod["spec"]["containers"][0]["env"]}
     assert variables == {"AWS_REGION": "eu-west-1", "ACCOUNT": "111122223333"}
     assert worker_pod({"serviceAccount": {"name": "ours"}})["spec"]["serviceAccountName"] == "ours"
+
+
+def test_workers_that_merge_need_no_other_pod():
+    objects = render({"config": {"output": {"merged": True}}})
+    assert objects.keys() == render({}).keys()
+    (text,) = objects["ConfigMap", "a-shoal"]["data"].values()
+    assert yaml.safe_load(text)["output"] == {"merged": True}

@@ -141,3 +141,19 @@ def test_merge_needs_only_what_check_prints_for_it(deploy):
     assert "Ready for `shoal merge`" in deployment.command("check", "--merge")
     deployment.launch("merge")
     wait_until(lambda: deployment.records("merged_events"), "the merged view")
+
+
+def test_workers_that_merge_need_only_what_check_prints_for_them(deploy):
+    deployment = deploy(2, {"output.merged": True})
+    user, group = User(deployment), f"{deployment.settings.group}.merge"
+    user.grant(user.basic_acls + "\n" + user.managing_acls, but=("group", group, "Read"))
+    for command in ("check", "run"):
+        assert f"READ on group {group}" in deployment.command(command, exit_code=1)
+    user.grant(user.basic_acls)
+    assert f"{deployment.settings.topic('merged')} exists" in deployment.command("check")
+    deployment.feed(500)
+    worker = deployment.start()
+    wait_until(lambda: deployment.records("merged_events"), "the merged view")
+    wait_until(
+        lambda: deployment.feed(10) or worker.metric("shoal_merged_ids_total", result="found")
+    )

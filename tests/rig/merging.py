@@ -2,6 +2,7 @@
 
 import json
 import signal
+from collections import defaultdict
 
 import numpy as np
 
@@ -13,8 +14,11 @@ A, B, C, D = [0, 0], [10, 0], [0, 10], [10, 10]
 
 
 class Merging:
+    """`places` holds, by partition, the centre that each record was drawn from."""
+
     def __init__(self, deployment, folder):
         self.deployment, self._folder = deployment, folder
+        self.places = defaultdict(list)
         self._random = np.random.default_rng(0)
 
     def start(self, step=None, number=signal.SIGKILL):
@@ -23,7 +27,9 @@ class Merging:
 
     def feed(self, centers, count=300, partitions=None):
         for partition in partitions or self.deployment.partitions:
-            rows = self._random.normal(self._random.choice(centers, count), 0.3).tolist()
+            places = self._random.choice(centers, count)
+            self.places[partition] += map(tuple, places.tolist())
+            rows = self._random.normal(places, 0.3).tolist()
             self.deployment.send([(None, json.dumps(row)) for row in rows], partition)
 
     def view(self):

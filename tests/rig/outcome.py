@@ -5,6 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from msgspec.structs import replace
+
 from shoal.formats.messages import Assignment, Event, Snapshot
 from shoal.kafka import checkpoint
 from shoal.pipeline import Pipeline
@@ -47,8 +49,11 @@ def published(broker, settings):
         letter = int(headers["shoal.offset"]), headers["shoal.reason"].decode(), record.value()
         outcomes[int(headers["shoal.partition"])].dead_letters.append(letter)
     for record in scan(broker, settings.topic("assignments")):
-        partition = Assignment.from_json(record.value()).partition
-        outcomes[partition].add_assignment(record.key(), record.value())
+        value = record.value()
+        assignment = Assignment.from_json(value)
+        if settings.output.merged:  # These two depend on timing.
+            value = replace(assignment, merged_cluster=None, merged_view=None).to_json()
+        outcomes[assignment.partition].add_assignment(record.key(), value)
     stored = stored_records(broker, settings)
     for partition, outcome in outcomes.items():
         if (saved := checkpoint.read(partition, stored)).state:

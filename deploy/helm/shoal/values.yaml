@@ -12,6 +12,10 @@ config:
     bootstrap.servers: kafka:9092
   input:
     topic: features
+  output:
+    # The workers also publish one view of the whole topic, and assignments carry its ids.
+    # Any of them may lead, so add the memory of `merge` below to each.
+    merged: false
 
 # Plain environment variables, such as AWS_REGION: eu-west-1.
 env: {}
@@ -36,7 +40,7 @@ worker:
     requests: {cpu: 500m, memory: 512Mi}
     limits: {memory: 1Gi}
 
-# `shoal merge`: one view of the whole topic.
+# `shoal merge` in a pod of its own, in place of config.output.merged. With both, any one leads.
 merge:
   enabled: false
   resources:

@@ -161,3 +161,9 @@ def test_a_corrupt_checkpoint_of_a_partition_is_reported_and_stops_nothing(mergi
     assert merge.metric("shoal_merge_partitions", standing="unreadable") == 1
     assert merge.is_ready()
     assert topic.announced() == born(3)
+
+
+@pytest.mark.parametrize("command", [["merge"], ["check", "--merge"]])
+def test_groups_are_refused(deploy, command):
+    deployment = deploy(1, {"input.group_by": "key"})
+    assert "nothing to merge" in deployment.command(*command, exit_code=2)

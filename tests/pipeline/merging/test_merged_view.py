@@ -8,43 +8,10 @@ from shoal.errors import StateError
 from shoal.formats.messages import Member
 from shoal.pipeline import Pipeline
 from shoal.pipeline.merging import MergedView
+from tests.pipeline.merging.topic import SETTINGS, Topic
 from tests.records import CENTERS, blobs, records_of, rounded_centers, settings_with
 
-SETTINGS = settings_with("clustering.horizon=500", "input.keep=note")
 SCHEMAS = Path(__file__).parents[3] / "schemas"
-
-
-class Topic:
-    def __init__(self):
-        self.pipelines, self.merged, self.now = {}, MergedView(SETTINGS), 0.0
-
-    def feed(self, partition, count=600, centers=CENTERS, names="xy"):
-        pipeline = self.pipelines.setdefault(partition, Pipeline(SETTINGS, partition))
-        rows = blobs(count, centers, seed=[partition, pipeline.next_offset])[0].tolist()
-        columns = [{"x": x, "y": y, "z": x - y, "w": x + y} for x, y in rows]
-        values = [
-            {name: row[name] for name in names} | {"note": f"p{partition}"} for row in columns
-        ]
-        pipeline.process(records_of(values, pipeline.next_offset))
-        self.merged.take(partition, pipeline.state(), pipeline.next_offset)
-
-    def reset(self):
-        for partition in self.pipelines:
-            self.merged.take(partition, b"", 0)
-        self.pipelines = {}
-
-    def merge(self, seconds=2):
-        self.now += seconds
-        return sorted((event.type, event.id) for event in self.merged.merge(self.now))
-
-
-@pytest.fixture
-def topic():
-    topic = Topic()
-    topic.feed(0)
-    topic.feed(1)
-    assert topic.merge() == [("born", 0), ("born", 1), ("born", 2)]
-    return topic
 
 
 def test_the_view_names_its_members_and_the_partitions_of_its_examples(topic):
@@ -147,3 +114,48 @@ def test_a_corrupt_state_is_refused_and_the_last_good_one_stands(topic):
         MergedView.restore(SETTINGS, topic.merged.state()[:-1])
     assert topic.merge() == []
     assert topic.merged.snapshot().next_offsets == {0: 600, 1: 600}
+
+
+def test_only_a_cluster_of_a_new_kind_is_novel():
+    topic = Topic()
+    topic.feed(0)
+    topic.feed(1)
+    assert [event.novel for event in topic.merged.merge(0)] == [False] * 3
+    for partition in (0, 1):
+        topic.feed(partition, 100, [*CENTERS, (10, 10)])
+    (event,) = topic.merged.merge(0)
+    assert (event.type, event.novel) == ("born", True)
+
+
+def test_the_view_lists_the_strangest_records_of_all_partitions(topic):
+    topic.feed(0, 1, [(30, 0)])
+    topic.feed(1, 1, [(0, 90)])
+    topic.merge()
+    first, second = topic.merged.snapshot().outliers[:2]
+    assert [(each.partition, each.offset) for each in (first, second)] == [(1, 600), (0, 600)]
+    assert (first.fields, first.reasons[0].field) == ({"note": "p1"}, "y")
+
+
+def test_clusters_have_labels_and_a_map(topic):
+    view = topic.merged.snapshot()
+    assert all(cluster.points for cluster in view.clusters)
+    assert view.axes == [0, 1]
+    assert len({cluster.label for cluster in view.clusters}) == 3
+
+
+def test_the_members_texts_label_a_cluster_from_its_birth_to_its_expiry():
+    settings, words = settings_with("input.text=text"), ["refund", "password", "delivery"]
+    merged = MergedView(settings)
+    for partition in (0, 1):
+        pipeline, (rows, kinds) = Pipeline(settings, partition), blobs(300, seed=partition)
+        values = [
+            {"x": x, "y": y, "text": f"about my {words[kind]}"}
+            for (x, y), kind in zip(rows.tolist(), kinds, strict=True)
+        ]
+        pipeline.process(records_of(values))
+        merged.take(partition, pipeline.state(), pipeline.next_offset)
+    born, clusters = merged.merge(0), merged.snapshot().clusters
+    for partition in (0, 1):
+        merged.take(partition, b"", 0)
+    for told in (born, clusters, merged.merge(0)):
+        assert sorted(each.label for each in told) == sorted(words)

@@ -13,6 +13,7 @@ from shoal.kafka import access
 from shoal.kafka.connection import Connection
 from shoal.kafka.failures import as_shoal_errors
 from shoal.kafka.fetcher import SMALLEST_FETCH, fetch_limit
+from shoal.kafka.merge.loop import refuse_groups
 from shoal.kafka.ownership import refuse_taken_name
 from shoal.kafka.reader import Reader, reading
 from shoal.kafka.registry import open_registry
@@ -31,10 +32,17 @@ _MOST_SEARCHED = 20_000  # offsets, as the records that `input.where` picks may 
 
 
 class Check:
-    """`input_partitions` is known once the broker has answered. `merge` checks for that instead."""
+    """`input_partitions` is known once the broker has answered. `merge` checks for that instead.
+
+    With `output.merged`, a worker also needs all that the merge does.
+    """
 
     def __init__(self, settings: Settings, *, merge: bool = False) -> None:
+        if merge:
+            refuse_groups(settings)
         self._merge = merge
+        runs_merge = settings.output.merged and not merge
+        self._its_merge = Check(settings, merge=True) if runs_merge else None
         self._roles = MERGE_ROLES if merge else worker_roles(settings)
         self._state_topics: dict[str, Callable[[bytes], object]] = {
             settings.topic("state"): Recovered,
@@ -50,7 +58,7 @@ class Check:
 
     def findings(self) -> Iterator[str]:
         """A line for each thing that works, until one does not and raises `ShoalError`."""
-        settings, connection, topics = self._settings, self._connection, self._topics
+        settings, connection = self._settings, self._connection
         yield "settings are valid"
         with as_shoal_errors(settings):
             count = self.input_partitions = connection.partition_count(self._input)
@@ -59,34 +67,26 @@ class Check:
                 with reading(connection) as reader:
                     refuse_taken_name(settings, connection, reader)
                 yield f"the name {settings.group} is not in use for anything else"
-            for spec in self._specs():
-                if topics.exists(spec.name):
-                    topics.verify(spec)
-                    yield f"{spec.name} exists"
-                else:
-                    topics.create(spec, only_try=True)
-                    yield f"{spec.name} will be created"
-            found = topics.describe(self._input, *topics.limits)
-            access.verify(settings, connection, found)
-            Transactions(settings, connection, topics.limits)
-            yield "the group and transactions are open to this user"
-            with reading(connection) as reader:
-                for topic, open_state in self._state_topics.items():
-                    if topic in found:
-                        refuse_newer(reader, topic, found[topic].partitions, open_state)
-                yield "no checkpoint needs a later release"
+            yield from self._outputs()
+            if self._its_merge:
+                yield from self._its_merge._outputs()
             if not self._merge:
                 with reading(connection, limits=fetch_limit(SMALLEST_FETCH)) as reader:
                     yield from self._sample(reader, range(count))
 
     def requirements(self) -> Iterator[str]:
         """The commands that an administrator would run."""
-        settings, where = self._settings, '--bootstrap-server "$BROKERS"'
+        where = '--bootstrap-server "$BROKERS"'
         yield "# Topics to ask an administrator for, unless shoal may create them."
-        for spec in self._specs():
-            yield from self._topic_command(spec, where)
-        needed = access.required(settings, self._roles)
-        to_manage = access.to_manage_topics(settings, self._roles, grows=not self._merge)
+        needed: list[access.Acl] = []
+        to_manage = []
+        for each in filter(None, (self, self._its_merge)):
+            settings, roles = each._settings, each._roles
+            for spec in each._specs():
+                yield from self._topic_command(spec, where)
+            covered = {acl[:2] for acl in needed}  # The merge's input is the workers' state topic.
+            needed += [acl for acl in access.required(settings, roles) if acl[:2] not in covered]
+            to_manage += access.to_manage_topics(settings, roles, grows=not each._merge)
         for heading, acls in (
             ("ACLs. PRINCIPAL is shoal's user, such as User:shoal.", needed),
             ("More ACLs, only to let shoal create its topics.", to_manage),
@@ -98,6 +98,28 @@ class Check:
                     words.append("--resource-pattern-type prefixed")
                 words += [f"--operation {each.title().replace('_', '')}" for each in acl.operations]
                 yield f"kafka-acls.sh {where} --add {' '.join(words)}"
+
+    def _outputs(self) -> Iterator[str]:
+        """Try the topics that it writes, its group and its transactions."""
+        settings, connection, topics = self._settings, self._connection, self._topics
+        with as_shoal_errors(settings):
+            for spec in self._specs():
+                if topics.exists(spec.name):
+                    topics.verify(spec)
+                    yield f"{spec.name} exists"
+                else:
+                    topics.create(spec, only_try=True)
+                    yield f"{spec.name} will be created"
+            read = [self._input] if self.input_partitions else []  # Workers create the merge's.
+            found = topics.describe(*read, *topics.limits) if read or topics.limits else {}
+            access.verify(settings, connection, found)
+            Transactions(settings, connection, topics.limits)
+            yield f"the group {settings.group} and its transactions are open to this user"
+            with reading(connection) as reader:
+                for topic, open_state in self._state_topics.items():
+                    if topic in found:
+                        refuse_newer(reader, topic, found[topic].partitions, open_state)
+            yield f"no checkpoint of {settings.group} needs a later release"
 
     def _topic_command(self, spec: Spec, where: str) -> Iterator[str]:
         """It is one that the cluster would accept, as far as this user can find out."""

@@ -130,6 +130,10 @@ class Reader:
         """For each partition, the latest records that `checkpoint.read` needs."""
         return self._backwards(topic, self.stable_ends(topic, partitions), _is_enough)
 
+    def checkpoint_before(self, topic: str, partition: int, end: int) -> checkpoint.Records:
+        """As `checkpoints`, up to an offset from `stable`, so it waits for no transaction."""
+        return self._backwards(topic, {partition: end}, _is_enough)[partition]
+
     def last_head(self, topic: str, partition: int) -> checkpoint.Head | None:
         """The last that is committed now, if it is readable. It waits for no transaction."""
         latest = self._backwards(topic, self.stable(topic, [partition]), _has_head)

@@ -36,6 +36,8 @@ class _StoppedError(Exception):
 class Service(ABC):
     """`run` blocks, in any thread, until `stop` is called from any other or a signal handler."""
 
+    _NEEDS_OFFSETS = False  # of the records that it writes
+
     def __init__(self, settings: Settings, connection: Connection, monitor: WorkerMonitor) -> None:
         self.metrics, self.health = monitor.metrics, monitor.health
         self._settings = settings
@@ -55,7 +57,9 @@ class Service(ABC):
         settings, connection = self._settings, self._connection
         with as_shoal_errors(settings), suppress(_StoppedError), self._clients:
             self._start()
-            self._transactions = Transactions(settings, connection, self._topics.limits)
+            self._transactions = Transactions(
+                settings, connection, self._topics.limits, reports_offsets=self._NEEDS_OFFSETS
+            )
             self._source = Source(settings, connection, self._on_rebalance)
             self._clients.enter_context(closing(self._source))
             self._monitor.started()
@@ -76,7 +80,7 @@ class Service(ABC):
 
     @abstractmethod
     def _compile(self) -> None:
-        """Compile the clustering code, or load it from the cache."""
+        """Compile the clustering code or load it, and do what else must precede joining."""
 
     @abstractmethod
     def _step(self, polled: Polled) -> None:

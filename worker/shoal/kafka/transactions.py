@@ -46,12 +46,21 @@ _DEFAULTS = {
 
 
 class Transactions:
-    """`limits` gives the largest message of each topic that will be written."""
+    """`limits` gives the largest message of each topic that will be written.
+
+    `send_now` needs `reports_offsets`, which costs a call into Python for every record.
+    """
 
     def __init__(
-        self, settings: Settings, connection: Connection, limits: Mapping[str, int]
+        self,
+        settings: Settings,
+        connection: Connection,
+        limits: Mapping[str, int],
+        *,
+        reports_offsets: bool = False,
     ) -> None:
         self._connection = connection
+        self._reports_offsets = reports_offsets
         self._id = f"{settings.group}-{uuid4()}"
         self._largest = connection.number("message.max.bytes", LARGEST_MESSAGE)
         self._limits = {topic: min(limit, self._largest) for topic, limit in limits.items()}
@@ -111,6 +120,25 @@ class Transactions:
         except KafkaException as error:
             raise self._cause(error) from None
 
+    def send_now(self, topic: str, key: bytes, value: bytes) -> int:
+        """Send one record, wait for the broker, and return its offset."""
+        offsets: list[int | None] = []
+
+        def on_delivery(error: KafkaError | None, record: Message) -> None:
+            self._on_delivery(error, record)
+            offsets.append(None if error else record.offset())
+
+        self._begin()
+        try:
+            call_within(self._timeout, self._producer.flush)  # This makes room in the queue.
+            self._producer.produce(topic, value, key, -1, on_delivery)
+            call_within(self._timeout, self._producer.flush)
+            if not offsets or offsets[0] is None or offsets[0] < 0:
+                raise KafkaException(KafkaError(KafkaError._RETRY, f"{topic} gave no offset"))
+        except KafkaException as error:
+            raise self._cause(error) from None
+        return offsets[0]
+
     def commit(self, offsets: list[TopicPartition], membership: object) -> None:
         """Kafka refuses the offsets, and so all else, if `membership` is out of date."""
         self._begin()
@@ -142,8 +170,8 @@ class Transactions:
                 "transactional.id": self._id,
                 **self._timeouts(),
                 "message.max.bytes": self._largest,
-                "delivery.report.only.error": True,
-                "on_delivery": self._on_failed_delivery,
+                "delivery.report.only.error": not self._reports_offsets,
+                "on_delivery": self._on_delivery,
             },
         )
         for topic in self._limits:  # Without metadata, the first write would wait for 1 s.
@@ -158,7 +186,9 @@ class Transactions:
         shortened = {key: longest for key, value in asked.items() if value > longest}
         return {"transaction.timeout.ms": longest, **shortened}
 
-    def _on_failed_delivery(self, error: KafkaError, record: Message) -> None:
+    def _on_delivery(self, error: KafkaError | None, record: Message) -> None:
+        if error is None:
+            return
         purged = error.code() in (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)
         if self._undelivered is None and not purged:
             self._undelivered = record.topic() or "", error

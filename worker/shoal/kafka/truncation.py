@@ -40,8 +40,7 @@ def _smaller(snapshot: AnySnapshot, room: int) -> Iterator[AnySnapshot]:
                 excess -= len(json.encode(clusters[at])) - len(json.encode(bare))
                 clusters[at] = bare
     yield replace(snapshot, clusters=clusters)
-    if isinstance(snapshot, Snapshot):
-        yield (snapshot := replace(snapshot, clusters=clusters, outliers=[]))
+    yield (snapshot := replace(snapshot, clusters=clusters, outliers=[]))
     for count in range(len(clusters), -1, -1):
         yield replace(snapshot, features=None, clusters=clusters[:count])
 

@@ -57,6 +57,12 @@ class Metrics:
             "worker_info", "Always 1. Says which worker this is.", "name", "topic", "version"
         )
         self.ready = gauge("ready", "1 while the worker is in its group and Kafka answers.")
+        self.merge_ready = gauge(
+            "merge_ready",
+            "With output.merged, 1 while a task works: merge (leads or stands by), follow (reads "
+            "the merged model).",
+            "task",
+        )
         self.partitions = gauge("partitions", "Input partitions assigned to this worker.")
         self.paused = gauge(
             "paused",
@@ -129,8 +135,13 @@ class Metrics:
         )
         self.merge_partitions = gauge(
             "merge_partitions",
-            "Partitions in `shoal merge`: merged, empty, silent, other_shape or unreadable.",
+            "Partitions in the merge: merged, empty, silent, other_shape or unreadable.",
             "standing",
+        )
+        self.merged_ids = counter(
+            "merged_ids_total",
+            "Searches for a merged id, by result: found, noise, no_view or other_shape.",
+            "result",
         )
 
     def _makers(self, question: str) -> tuple["partial[Counter]", "partial[Gauge]"]:

@@ -23,6 +23,8 @@ _LEAST_PATIENCE = 40.0
 
 
 class WorkerMonitor:
+    _GOING_BACK = "Going back to the last commit"
+
     def __init__(self, settings: Settings, transaction_timeout: float) -> None:
         self.metrics = metrics = Metrics()
         self.health = Health(stuck_after=_LEAST_PATIENCE + 4 * transaction_timeout)
@@ -112,7 +114,7 @@ class WorkerMonitor:
         if not self._failing:
             self._failure_lines = Throttle(60)
         if self._failure_lines.allows("failure"):
-            log.warning("Going back to the last commit: %s", cause)
+            log.warning("%s: %s", self._GOING_BACK, cause)
         self._failing = True
         self.not_ready(cause)
 

@@ -11,6 +11,8 @@ import numpy as np
 
 from shoal.clustering.arrays import FloatRows, Integers
 from shoal.clustering.clusterer import Clusterer
+from shoal.clustering.compiler.jit import kernel
+from shoal.clustering.features.state import has_embeddings
 from shoal.clustering.maintenance import regroup
 from shoal.clustering.merge.pooling import empty_model_for, restated
 from shoal.clustering.merge.reduce import Part, locate, reduce
@@ -19,12 +21,15 @@ from shoal.clustering.model import Model, new_model
 from shoal.clustering.online.refresh import age_pool
 from shoal.clustering.online.workspace import load_index, workspace_for
 from shoal.clustering.results import NOISE, Change
-from shoal.clustering.settings import ClusteringSettings
+from shoal.clustering.settings import MAX_CAPACITY, ClusteringSettings
 from shoal.clustering.storage.conversion import counted_texts
 from shoal.clustering.tracking.events import EventLog
 from shoal.clustering.tracking.identity import expire
-from shoal.clustering.tracking.schedule import LONGEST_AGE, SURPRISES
+from shoal.clustering.tracking.schedule import LONGEST_AGE, SHORTEST_INTERVAL, SURPRISES
 
+# For embeddings the pool has this many times a part's slots. They have many small clusters, which
+# only the parts together have enough vectors for. Tables of readings gain nothing by it.
+FINER = 2
 LEAST_CAPACITY = 512  # In fewer slots, pooled noise swallows a cluster that has only just begun.
 LONGEST_INTERVAL = 1.5  # vectors per slot, between two regroupings
 
@@ -42,6 +47,11 @@ class Merger(Clusterer):
     """
 
     members: Members = {}  # noqa: RUF012  (It is replaced, and never changed.)
+
+    @property
+    def weight(self) -> float:
+        """The decayed number of vectors in all parts, as of the last round."""
+        return model.pool.weight if (model := self._state.model) else 0.0
 
     def merge(self, parts: Mapping[int, Summary]) -> list[Change]:
         """Replace the pool. A part whose dimensions are not those of the heaviest is left out."""
@@ -98,15 +108,21 @@ class Merger(Clusterer):
         regroup(model, workspace, self._state, EventLog(self._state, changes))
 
 
+@kernel
+def _holds_embeddings(model: Model) -> bool:
+    return has_embeddings(model.features)
+
+
 def _settings_for(part: Summary) -> ClusteringSettings:
     """Centroids of `agglomerative` would tile the space anew each round, so they are grouped."""
     theirs = part.state.settings
+    slots = part.model.pool.capacity * (FINER if _holds_embeddings(part.model) else 1)
     return ClusteringSettings(
         algorithm="leader" if theirs.algorithm == "leader" else "adaptive",
         metric=theirs.metric,
         scale=theirs.scale,
         features=theirs.features,
-        capacity=max(part.model.pool.capacity, LEAST_CAPACITY),
+        capacity=min(max(slots, LEAST_CAPACITY), MAX_CAPACITY),
         clusters=theirs.clusters,
         radius=theirs.radius,
     )
@@ -155,6 +171,8 @@ def _is_due(new: Model, old: Model) -> bool:
     """Each regrouping is a chance to flap, so a slow topic does not get one every round."""
     schedule = new.schedule
     interval = min(1 + schedule.maintained // 4, LONGEST_INTERVAL * new.pool.capacity)
+    if _holds_embeddings(new):  # A new kind is within reach of an old one, so no surprise.
+        interval = min(interval, SHORTEST_INTERVAL)
     return (
         not old.clock.vectors <= new.clock.vectors < schedule.maintained + interval
         or new.clock.age >= schedule.maintained_age + LONGEST_AGE

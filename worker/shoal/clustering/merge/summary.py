@@ -10,6 +10,8 @@ from shoal.clustering.features.layout import Layout, layout_for
 from shoal.clustering.model import Model, State
 from shoal.clustering.online.pool import TALLIED
 from shoal.clustering.online.refresh import estimate_scatters, restate_scatters
+from shoal.clustering.outliers.report import strangest
+from shoal.clustering.results import Outlier
 from shoal.clustering.settings import OWN_SQUARES_UP_TO
 from shoal.clustering.storage.conversion import from_stored, to_stored
 from shoal.clustering.storage.schema import ARRAYS, with_own_squares, without_norms
@@ -46,6 +48,10 @@ class Summary(NamedTuple):
     @property
     def weight(self) -> float:
         return float(self.model.pool.micro["weight"][: self.model.pool.top].sum()) * self.factor
+
+    def outliers(self) -> list[Outlier]:
+        """As in its own snapshot."""
+        return strangest(self.model, self.layout, self.state.category_texts)
 
     def times(self, factor: float) -> Self:
         """With every weight multiplied."""

@@ -1,5 +1,6 @@
-"""`shoal merge` on Kafka: a worker of its own, whose input is the workers' state topic."""
+"""The merge on Kafka: a service whose input is the workers' state topic, alone or in a worker."""
 
+from shoal.kafka.merge.in_worker import MergeInWorker
 from shoal.kafka.merge.loop import Merge
 
-__all__ = ["Merge"]
+__all__ = ["Merge", "MergeInWorker"]

@@ -10,28 +10,44 @@ import time
 from confluent_kafka import KafkaException
 
 from shoal.config import Settings
+from shoal.errors import SettingsError
 from shoal.kafka import access
 from shoal.kafka.connection import Connection
+from shoal.kafka.merge.pacing import Pacer
 from shoal.kafka.merge.publisher import MergePublisher
 from shoal.kafka.reader import reading
 from shoal.kafka.service import Service
 from shoal.kafka.source import Polled
 from shoal.kafka.topics import MERGE_ROLES, specs
+from shoal.monitoring.catalogue import Metrics
 from shoal.monitoring.merge import MergeMonitor
 from shoal.pipeline.merging import warm_up
 
 log = logging.getLogger(__name__)
 
 
-class Merge(Service):
-    """`shoal merge`. It takes the workers' settings."""
+def refuse_groups(settings: Settings) -> None:
+    if settings.input.group_by:
+        raise SettingsError(
+            "input.group_by: there is nothing to merge, as each group has a scale and clusters of "
+            "its own"
+        )
 
+
+class Merge(Service):
+    """It takes the workers' settings, and the metrics of the worker that it runs in, if any."""
+
+    _NEEDS_OFFSETS = True
     _monitor: MergeMonitor
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, worker_metrics: Metrics | None = None) -> None:
+        refuse_groups(settings)
         own = access.as_merge(settings)
         connection = Connection(own)
-        super().__init__(own, connection, MergeMonitor(own, connection.transaction_timeout))
+        monitor = MergeMonitor(own, connection.transaction_timeout, worker_metrics)
+        super().__init__(own, connection, monitor)
+        self._is_in_worker = worker_metrics is not None
+        self._pacer: Pacer | None = None
         self._worker_settings = settings
         self._publisher: MergePublisher | None = None
 
@@ -41,7 +57,10 @@ class Merge(Service):
         self._reader = self._clients.enter_context(reading(self._connection, self._on_wait))
 
     def _compile(self) -> None:
-        warm_up()
+        if self._is_in_worker:  # The worker has compiled.
+            self._pacer = Pacer()
+        else:
+            warm_up()
 
     def _await_workers(self) -> None:
         """A deployment starts the merge and the workers at once, so their topic may be missing."""
@@ -64,6 +83,8 @@ class Merge(Service):
                 self._connection.partition_count(self._input)  # This notices an outage.
             self._monitor.ready()
             self._schedule_commit(started)
+            if self._pacer:
+                self._commit_at = max(self._commit_at, started + self._pacer.spacing())
 
     def _merge(self) -> None:
         if not self._publisher:
@@ -71,10 +92,16 @@ class Merge(Service):
                 self._prepare_topics(specs(self._settings, MERGE_ROLES, 1))
                 self._transactions.restart()
                 self._publisher = MergePublisher(
-                    self._worker_settings, self._settings, self._reader, self._monitor
+                    self._worker_settings,
+                    self._settings,
+                    self._topics.await_visible(*self._topics.limits),
+                    self._reader,
+                    self._monitor,
                 )
         with self._monitor.timing("fetch"):
-            self._publisher.read(self._reader, self._topics.describe(self._input)[self._input])
+            self._publisher.read(
+                self._reader, self._topics.describe(self._input, *self._topics.limits)
+            )
         with self._monitor.timing("learn"), self.health.without_deadline():
             self._publisher.merge()
         self._commit(last=False)

@@ -1,10 +1,14 @@
 """Keeps and publishes the merged view, from a restore until a failure or a change of leader.
 
 It treats each write as done once it is sent. That is safe, because a failed commit drops it.
+
+Its checkpoint is also the model that workers search for merged ids. So it is only ever written with
+a view of the same round, and its position names that view: the topic's id, and the next offset.
 """
 
 import logging
 import time
+from collections.abc import Mapping
 
 from confluent_kafka import TopicPartition
 
@@ -13,6 +17,7 @@ from shoal.errors import NewerFormatError, StateError
 from shoal.formats.messages import Event, Merged
 from shoal.kafka import checkpoint
 from shoal.kafka.checkpoint import Checkpoint, Position, Writer, Writes
+from shoal.kafka.failures import TransientError
 from shoal.kafka.merge.checkpoints import Checkpoints
 from shoal.kafka.published import expiry_event, messages, read_published
 from shoal.kafka.reader import Reader
@@ -28,15 +33,27 @@ log = logging.getLogger(__name__)
 KEY = b"merged"
 
 _CHECKPOINT_BYTES_PER_NUMBER = 1  # This is a quarter of the size of float32 input.
+# Where workers search the checkpoint's model, it is renewed once this share of its weight is new.
+# Until then, the records of a new kind get the id of an old one.
+_STALE_SHARE = 0.02
 
 
 class MergePublisher:
-    """`settings` are the user's, and `own` are those of `access.as_merge`."""
+    """`settings` are the user's, and `own` are those of `access.as_merge`.
+
+    `topics` are those that it writes, as they are at the restore.
+    """
 
     def __init__(
-        self, settings: Settings, own: Settings, reader: Reader, monitor: MergeMonitor
+        self,
+        settings: Settings,
+        own: Settings,
+        topics: Mapping[str, TopicInfo],
+        reader: Reader,
+        monitor: MergeMonitor,
     ) -> None:
-        self._own, self._monitor = own, monitor
+        self._own, self._topics, self._monitor = own, topics, monitor
+        self._is_searched = settings.output.merged and settings.output.assignments
         self._checkpoints = Checkpoints(own.input_topic)
         self._events: list[Event] = []
         self._errors: dict[int, str] = {}
@@ -44,11 +61,14 @@ class MergePublisher:
         self._snapshots = SnapshotThrottle(own.output.interval)
         self._writer = Writer(0)
         self._view = self._restore(settings, reader)
-        self._stored_vectors = self._view.model.vectors
+        self._stored_vectors: dict[int, int] = {}  # by partition, in its own last checkpoint
 
-    def read(self, reader: Reader, state_topic: TopicInfo) -> None:
+    def read(self, reader: Reader, topics: Mapping[str, TopicInfo]) -> None:
         """A newer checkpoint stops the merge. Without that partition, live ids would expire."""
-        for partition, latest in self._checkpoints.updates(reader, state_topic):
+        for name, topic in self._topics.items():
+            if topics[name].id != topic.id:
+                raise TransientError(f"topic {name} was recreated")
+        for partition, latest in self._checkpoints.updates(reader, topics[self._own.input_topic]):
             self._round_pending = True
             self._errors.pop(partition, None)
             try:
@@ -63,7 +83,7 @@ class MergePublisher:
             self._events += self._view.merge(time.time())
             self._round_pending, self._snapshots.pending = False, True
             self._checkpoint_pending = True
-            if self._events:
+            if self._events or self._is_model_stale():
                 self._snapshots.hurry()
             self._monitor.merged(self._view, self._errors)
 
@@ -79,9 +99,9 @@ class MergePublisher:
         transactions.send(events, [(KEY, fit_event(each, room)) for each in self._events])
         view = self._view.snapshot()
         text, truncated = fit_snapshot(view, transactions.room(views))
-        transactions.send(views, [(KEY, text)])
-        if self._events or last or self._is_checkpoint_paid_for(view):
-            transactions.send(self._own.topic("state"), self._checkpoint(), 0)
+        offset = transactions.send_now(views, KEY, text)
+        if self._events or last or self._is_checkpoint_due(view):
+            transactions.send(self._own.topic("state"), self._checkpoint(offset), 0)
         # The offsets fence an instance that no longer leads, and show lag tools its progress.
         positions = self._checkpoints.positions.items()
         transactions.commit(
@@ -92,17 +112,32 @@ class MergePublisher:
         self._events = []
         self._snapshots.sent(view.vectors, len(text))
 
-    def _is_checkpoint_paid_for(self, view: Merged) -> bool:
-        """The checkpoint only carries the ids, so between events it can be left to grow stale."""
-        numbers = abs(view.vectors - self._stored_vectors) * (view.dimensions or 0)
-        head = self._writer.head
-        return not head or numbers * _CHECKPOINT_BYTES_PER_NUMBER >= head.state_size
+    def _new_vectors(self) -> int:
+        return sum(self._view.vectors_by_partition.values()) - sum(self._stored_vectors.values())
 
-    def _checkpoint(self) -> Writes:
+    def _is_model_stale(self) -> bool:
+        """For the workers. One whose partition has been reset refuses the stored model."""
+        now = self._view.vectors_by_partition
+        is_reset = any(now.get(p, 0) < count for p, count in self._stored_vectors.items())
+        has_moved_on = self._new_vectors() > _STALE_SHARE * self._view.model.weight
+        return is_reset or (self._is_searched and has_moved_on)
+
+    def _is_checkpoint_due(self, view: Merged) -> bool:
+        """Between events the ids stay the same, so it waits until the input has paid for it."""
+        head = self._writer.head
+        if not (head and self._stored_vectors) or self._is_model_stale():
+            return True
+        numbers = self._new_vectors() * (view.dimensions or 0)
+        return numbers * _CHECKPOINT_BYTES_PER_NUMBER >= head.state_size
+
+    def _checkpoint(self, view_offset: int) -> Writes:
         view = self._view
-        self._stored_vectors, self._checkpoint_pending = view.model.vectors, False
+        self._stored_vectors, self._checkpoint_pending = view.vectors_by_partition, False
         position = Position(
-            topic=view.topic, topic_id=None, next_offset=0, next_id=view.model.next_id
+            topic=view.topic,
+            topic_id=self._topics[self._own.topic("snapshots")].id,
+            next_offset=view_offset + 1,
+            next_id=view.model.next_id,
         )
         return self._writer.rewrite(Checkpoint(position, view.state()))
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import closing
 
 from confluent_kafka import KafkaException
 
@@ -9,6 +10,7 @@ from shoal.clustering import warm_up
 from shoal.config import Settings
 from shoal.kafka.connection import Connection, MissingTopicError
 from shoal.kafka.failures import TransientError
+from shoal.kafka.merge import MergeInWorker
 from shoal.kafka.ownership import refuse_taken_name
 from shoal.kafka.reader import reading
 from shoal.kafka.registry import open_registry
@@ -34,6 +36,7 @@ class Worker(Service):
         self._registry = open_registry(settings, monitor.health.beat)
         self._lag = LagWatch(connection, settings.input_topic)
         super().__init__(settings, connection, monitor)
+        self._merge = MergeInWorker(settings, self.metrics) if settings.output.merged else None
         self._state = settings.topic("state")
         self._assigned: AssignedPartitions | None = None
         self._topic_misses = 0
@@ -45,9 +48,14 @@ class Worker(Service):
             refuse_taken_name(self._settings, self._connection, reader)
         self._prepare_topics(specs(self._settings, worker_roles(self._settings), count))
         self._clients.enter_context(self._lag.running())
+        if self._merge:
+            self._merge.prepare_topics()
+            self._clients.enter_context(closing(self._merge))
 
     def _compile(self) -> None:
         warm_up()
+        if self._merge:
+            self._merge.start()
 
     def _step(self, polled: Polled) -> None:
         if assigned := self._assigned:
@@ -77,6 +85,9 @@ class Worker(Service):
             if served:
                 with reading(self._connection, self._on_wait) as reader:
                     restored = restore(self._settings, reader, served, topic_id, self._registry)
+        if self._merge:
+            for each in restored:
+                each.pipeline.merged_ids = self._merge.ids_for(each.pipeline)
         monitors = self._monitor.restored(self._source.assigned, served)
         partitions = [
             Partition(

@@ -2,10 +2,11 @@
 
 from shoal import clustering
 from shoal.clustering.merge import merger
+from shoal.pipeline.merging.merged_ids import Lookup, MergedIdFinder, MergedModel
 from shoal.pipeline.merging.merged_view import MergedView
 from shoal.pipeline.merging.partitions import PartitionStatus
 
-__all__ = ["MergedView", "PartitionStatus", "warm_up"]
+__all__ = ["Lookup", "MergedIdFinder", "MergedModel", "MergedView", "PartitionStatus", "warm_up"]
 
 
 def warm_up() -> None:

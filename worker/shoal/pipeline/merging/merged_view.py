@@ -2,16 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain, islice, zip_longest
 from typing import Self
 
 from msgspec.structs import asdict, replace
 
 from shoal.clustering.merge.merger import Merger
 from shoal.clustering.merge.pooling import MOST_PARTS
-from shoal.clustering.results import Change, Cluster, Example
+from shoal.clustering.results import Change, Cluster, Example, Outlier, Picture
 from shoal.config import Settings
 from shoal.formats.messages import Event, Member, Merged, MergedCluster
 from shoal.formats.shape import Shape
+from shoal.pipeline.labels.texts import TEXTS, ClusterTexts
 from shoal.pipeline.merging.partitions import (
     Activity,
     PartitionModel,
@@ -26,6 +28,7 @@ from shoal.pipeline.storage.schema import MergeState, decode_examples, encode_ex
 
 _MIN_GRACE_SECONDS = 120.0
 _GRACE_INTERVALS = 10
+_MOST_OUTLIERS = 16  # Twice a partition's, so that one partition cannot fill the list.
 
 
 class MergedView:
@@ -47,6 +50,9 @@ class MergedView:
         self._offsets: dict[int, int] = {}
         self._activity: dict[int, Activity] = {}
         self._examples: dict[int, list[Example]] = {}  # by cluster id, kept for its last event
+        self._text_path = settings.input.text
+        self._texts = ClusterTexts(self._text_path or "")
+        self._picture: Picture | None = None
 
     @classmethod
     def restore(cls, settings: Settings, state: bytes) -> Self:
@@ -60,6 +66,11 @@ class MergedView:
         merged.model.members, merged.shape = saved.members, saved.shape
         merged._activity = {p: Activity(*values) for p, values in saved.activity.items()}
         return merged
+
+    @property
+    def vectors_by_partition(self) -> dict[int, int]:
+        """As of the last round."""
+        return {p: each.vectors for p, each in self._activity.items()}
 
     def state(self) -> bytes:
         activity = {
@@ -98,19 +109,23 @@ class MergedView:
                 else:
                     self.statuses[p] = "other_shape"
         changes += self.model.merge(summaries)
-        events = [self._event(change) for change in changes]
-        clusters = self.model.snapshot().clusters
-        self._examples = {cluster.id: self._example_records(cluster) for cluster in clusters}
+        picture, last_texts = self.model.snapshot(), self._texts
+        self._texts = self._members_texts()
+        events = [self._event(change, last_texts) for change in changes]
+        self._examples = {each.id: self._example_records(each) for each in picture.clusters}
+        self._picture = picture
         return events
 
     def snapshot(self) -> Merged:
         """The merged view as of the last round."""
-        summary, shape = self.model.snapshot(), self.shape
-        members = defaultdict(list)
-        for partition, ids in sorted(self.model.members.items()):
-            for id, merged in ids.items():
-                members[merged].append(Member(partition, id))
-        clusters = [replace(each, examples=self._examples[each.id]) for each in summary.clusters]
+        summary, shape, members = (
+            self._picture or self.model.snapshot(),
+            self.shape,
+            self._members(),
+        )
+        clusters = [
+            self._described(each, self._examples[each.id], self._texts) for each in summary.clusters
+        ]
         return Merged(
             topic=self.topic,
             next_offsets={
@@ -125,7 +140,38 @@ class MergedView:
             scales=summary.scales,
             noise_share=summary.noise_share,
             clusters=[MergedCluster(**asdict(each), members=members[each.id]) for each in clusters],
+            outliers=self._outliers(),
+            axes=summary.axes,
         )
+
+    def _members(self) -> dict[int, list[Member]]:
+        members = defaultdict(list)
+        for partition, ids in sorted(self.model.members.items()):
+            for id, merged in ids.items():
+                members[merged].append(Member(partition, id))
+        return members
+
+    def _members_texts(self) -> ClusterTexts:
+        """Each member gives its latest texts in turn, so that a sample holds some of each."""
+        held = {}
+        for id, members in self._members().items() if self._text_path else ():
+            samples = (self._parts[m.partition].texts.get(m.id, [])[::-1] for m in members)
+            held[id] = list(islice(filter(None, chain(*zip_longest(*samples))), TEXTS))
+        return ClusterTexts(self._text_path or "", held)
+
+    def _described(self, cluster: Cluster, examples: list[Example], texts: ClusterTexts) -> Cluster:
+        cluster = replace(cluster, examples=examples)
+        return texts.labelled(cluster) if self._text_path else cluster
+
+    def _outliers(self) -> list[Outlier]:
+        """Each was judged by its own partition, as the merged model has no reference."""
+        outliers = [
+            replace(each, partition=p)
+            for p, part in sorted(self._parts.items())
+            if p in self._activity and self._activity[p].remaining
+            for each in part.outliers
+        ]
+        return sorted(outliers, key=lambda each: -each.score)[:_MOST_OUTLIERS]
 
     def _switch_shape(self, shape: Shape | None) -> list[Change]:
         """Clusters do not carry over to other features, and their ids are not used again."""
@@ -148,12 +194,12 @@ class MergedView:
             if row in self._parts[p].examples
         ]
 
-    def _event(self, change: Change) -> Event:
-        cluster, is_leaving = change.cluster, change.kind in ("merged", "expired")
-        examples = (
-            self._examples.get(cluster.id, []) if is_leaving else self._example_records(cluster)
-        )
-        cluster = replace(cluster, examples=examples)
+    def _event(self, change: Change, last_texts: ClusterTexts) -> Event:
+        cluster = change.cluster
+        if change.kind in ("merged", "expired"):
+            cluster = self._described(cluster, self._examples.get(cluster.id, []), last_texts)
+        else:
+            cluster = self._described(cluster, self._example_records(cluster), self._texts)
         return Event.about(
             cluster,
             change.kind,

@@ -6,10 +6,11 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import msgspec
+from msgspec.structs import asdict, replace
 
 from shoal.clustering.merge.summary import Summary
 from shoal.clustering.online.pool import IDLE_AGE
-from shoal.clustering.results import Example
+from shoal.clustering.results import Example, Outlier
 from shoal.errors import StateError
 from shoal.formats.shape import Shape
 from shoal.pipeline.storage.codec import decode_state, reporting_corruption
@@ -26,6 +27,8 @@ class PartitionModel(NamedTuple):
     shape: Shape
     examples: dict[int, Example]
     time: float | None
+    outliers: list[Outlier]
+    texts: dict[int, list[str]]
 
 
 class PartitionReader:
@@ -45,38 +48,52 @@ class PartitionReader:
             with reporting_corruption():
                 saved = decode_state(state)
                 examples = dict(decode_examples(saved.examples))
-            return _summarize(saved.model, examples, saved.progress)
+            return _summarize(saved.model, examples, saved.progress, saved.texts)
         if not recovered or self._digest != hash((state, *journal[: self._entries])):
             recovered, self._entries = Recovered(state), 0
         recovered.replay(journal[self._entries :])
         self._recovered, self._entries = recovered, len(journal)
         self._digest = hash((state, *journal))
-        return _summarize(recovered.model.to_bytes(), recovered.examples, recovered.progress)
+        model = recovered.model.to_bytes()
+        return _summarize(model, recovered.examples, recovered.progress, recovered.texts)
 
 
 def _summarize(
-    model: bytes, examples: dict[int, Example], progress: Progress
+    model: bytes, examples: dict[int, Example], progress: Progress, texts: dict[int, list[str]]
 ) -> PartitionModel | None:
     summary = Summary.from_bytes(model)
     if summary is None:
         return None
     if not progress.shape or progress.shape.dimensions != summary.dimensions:
         raise StateError("the state is corrupt: its shape does not fit its model")
-    return PartitionModel(summary, progress.shape, examples, progress.time)
+    outliers = [
+        replace(each, **asdict(examples[each.offset]) | {"timestamp": each.timestamp})
+        for each in summary.outliers()
+        if each.offset in examples
+    ]
+    return PartitionModel(summary, progress.shape, examples, progress.time, outliers, texts)
 
 
 def _has_features(own: Shape, wanted: Shape) -> bool:
     return own == wanted or (bool(wanted.fields) and set(wanted.fields) <= set(own.fields))
 
 
+def columns_for(own: Shape, wanted: Shape) -> Sequence[int] | None:
+    """Where each wanted feature is, or None if one is missing. Named ones may be in any order."""
+    if own == wanted:
+        return range(own.dimensions)
+    if not _has_features(own, wanted):
+        return None
+    places = {name: place for place, name in enumerate(own.fields)}
+    return [places[name] for name in wanted.fields]
+
+
 def in_shape(part: PartitionModel, shape: Shape) -> Summary | None:
-    """None unless it has all of the shape's features. Named ones may be in any order."""
+    """None unless it has all of the shape's features."""
     if part.shape == shape:
         return part.summary
-    if not _has_features(part.shape, shape):
-        return None
-    places = {name: place for place, name in enumerate(part.shape.fields)}
-    return part.summary.select([places[name] for name in shape.fields])
+    columns = columns_for(part.shape, shape)
+    return part.summary.select(list(columns)) if columns else None
 
 
 def commonest_shape(parts: Collection[PartitionModel], present: Shape | None) -> Shape | None:
