@@ -7,9 +7,10 @@ kafka:
 input:
   topic: tickets
   vector: embedding
-  # Shown with each cluster, so that people can read what it is about.
-  # Whoever can read the output topics or open the view sees these fields.
-  keep: [id, subject]
+  # Its words label each cluster, so that people can read what it is about.
+  # Whoever can read the output topics or open the view sees these two fields.
+  text: subject
+  keep: [id]
 clustering:
   # The default, auto, also picks cosine, but only if the vectors have unit length.
   metric: cosine

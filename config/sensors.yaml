@@ -16,8 +16,11 @@ input:
     - readings.rpm
   # The time of the reading, so that a backlog ages as it would have live.
   time: at
-  # Copied into assignments and examples.
-  keep: [machine]
+  # Each machine has its own modes and outliers. The producer must use it as the record's key.
+  group_by: machine
+groups:
+  # A machine that has sent nothing for this long is forgotten.
+  idle: 30d
 clustering:
   # A state that is not seen for three horizons expires. It regains its id when it comes back.
   horizon: 1h

@@ -22,20 +22,31 @@ def sensor(kind, random):
 
 def ticket(kind, random):
     embedding = random.normal(np.eye(32)[kind], 0.02) * random.uniform(1, 5)
-    return {"id": "T-1", "subject": f"topic {kind}", "embedding": embedding.tolist()}
+    return {
+        "id": "T-1",
+        "subject": f"my {['invoice', 'password'][kind]}",
+        "embedding": embedding.tolist(),
+    }
 
 
-@pytest.mark.parametrize(
-    ("file", "make", "kept"),
-    [("sensors.yaml", sensor, "machine"), ("embeddings.yaml", ticket, "subject")],
-)
-def test_it_finds_both_kinds_of_record(file, make, kept):
+def fed(file, make):
     pipeline, random = Pipeline(load_settings(CONFIG / file), 0), np.random.default_rng(0)
     values = [json.dumps(make(n % 2, random)).encode() for n in range(3000)]
     pipeline.process([StoredRecord(offset, value) for offset, value in enumerate(values)])
-    snapshot = pipeline.snapshot()
-    assert snapshot.vectors == len(pipeline.drain().assignments) == 3000
-    assert sorted(cluster.examples[0].fields[kept][-1] for cluster in snapshot.clusters) == [*"01"]
+    assert pipeline.snapshot().vectors == len(pipeline.drain().assignments) == 3000
+    return pipeline
+
+
+def test_each_machine_has_its_own_mode():
+    pipeline = fed("sensors.yaml", sensor)
+    for machine, rpm in ("press-0", 1480), ("press-1", 900):
+        (cluster,) = pipeline.snapshot(machine).clusters
+        assert cluster.center[3] == pytest.approx(rpm, rel=0.01)
+
+
+def test_each_kind_of_ticket_is_labelled_by_its_words():
+    clusters = fed("embeddings.yaml", ticket).snapshot().clusters
+    assert sorted(cluster.label for cluster in clusters) == ["invoice", "password"]
 
 
 def test_the_secure_one_takes_its_password_from_the_environment(monkeypatch):
