@@ -21,6 +21,7 @@ kafka: .venv/installed-dev  ## one Apache Kafka node on localhost:9092, until Ct
 
 chaos: .venv/installed-dev  ## random faults against three workers and three brokers, compared with an unbroken run
 	$(BIN)/python -m tests.chaos $(ARGS)
+	$(BIN)/python -m tests.chaos --grouped $(ARGS)
 
 fuzz: .venv/installed-dev  ## coverage-guided fuzzing of the decoders and the checkpoint reader
 	$(BIN)/pip install -q atheris

@@ -104,6 +104,12 @@ groups:
         annotations:
           summary: "The model of partition {{ $labels.partition }} shows {{ $labels.problem }}."
 
+      - alert: ShoalGroupsEvicted
+        expr: sum by (namespace, job) (increase(shoal_groups_expired_total{cause="max"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Groups of {{ $labels.job }} lose their models, as there are over groups.max."
+
       - alert: ShoalMergeFailing
         expr: shoal_merge_ready == 0 and on (job, instance) shoal_ready == 1
         for: 10m

@@ -192,3 +192,16 @@ tests:
         exp_alerts:
           - exp_labels: {job: shoal, instance: a, task: merge, severity: warning}
             exp_annotations: {summary: "a learns, but its task merge for the merged view fails."}
+
+  - name: groups are evicted; those that were idle do not count
+    interval: 1m
+    input_series:
+      - {series: 'shoal_groups_expired_total{job="shoal", partition="0", cause="idle"}', values: 0+5x20}
+      - {series: 'shoal_groups_expired_total{job="shoal", partition="0", cause="max"}', values: 0x10 3x10}
+    alert_rule_test:
+      - {alertname: ShoalGroupsEvicted, eval_time: 9m}
+      - alertname: ShoalGroupsEvicted
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {job: shoal, severity: warning}
+            exp_annotations: {summary: "Groups of shoal lose their models, as there are over groups.max."}

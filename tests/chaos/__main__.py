@@ -13,6 +13,7 @@ from tests.chaos.faults import Faults
 from tests.rig.deployment import Deployment
 from tests.rig.merging import Merging
 from tests.rig.outcome import published
+from tests.rig.stream import FleetStream
 
 parser = argparse.ArgumentParser(prog="python -m tests.chaos", description=chaos.__doc__)
 parser.add_argument("--workers", type=int, default=3)
@@ -21,6 +22,7 @@ parser.add_argument("--records", type=int, default=5_000_000)
 parser.add_argument("--faults", type=int, default=100)
 parser.add_argument("--restarts", type=int, default=30, help="of the coordinator, after the faults")
 parser.add_argument("--seed", type=int, default=random.randrange(10**6))
+parser.add_argument("--grouped", action="store_true", help="a model for each key, and no merge")
 options = parser.parse_args()
 
 RECORDS_IN_FLIGHT = 100  # records for each partition, during a fault
@@ -30,8 +32,9 @@ def inject_faults(deployment):
     """Spread the input over the faults, so that each one meets records in flight."""
     chance, sent = random.Random(options.seed), deployment.stream.sent
     faults = Faults(deployment, options.workers, chance, lambda: deployment.feed(RECORDS_IN_FLIGHT))
-    merging = Merging(deployment, folder)
-    merging.start().wait_for_line("Reading")
+    merging = None if options.grouped else Merging(deployment, folder)
+    if merging:
+        merging.start().wait_for_line("Reading")
     for number in range(1, options.faults + 1):
         due = -(-options.records * number // options.faults // options.partitions)
         deployment.feed(max(due - sent[0], RECORDS_IN_FLIGHT))
@@ -44,10 +47,12 @@ def inject_faults(deployment):
         deployment.catch_up(600)
         began = time.monotonic()
         done = faults.inject(faults.restart_coordinator)
-        merging.view()
+        if merging:
+            merging.view()
         print(f"{number:4} {done}, in {time.monotonic() - began:.0f} s", flush=True)
     deployment.catch_up(600)
-    merging.view()
+    if merging:
+        merging.view()
 
 
 def compare(deployment, reference):
@@ -73,9 +78,12 @@ folder = Path(tempfile.mkdtemp(prefix="shoal-chaos-"))
 print(f"Seed {options.seed}. The workers' logs are in {folder}.", flush=True)
 with tempfile.TemporaryDirectory() as data, Cluster(data) as broker:
     create_topic(broker, "features", options.partitions)
+    both = {"input.group_by": "key", "groups.max": 20} if options.grouped else {}
     with (
-        closing(Deployment(broker, folder, "features", {"name": "faulty"})) as faulty,
-        closing(Deployment(broker, folder, "features", {"name": "unbroken"})) as unbroken,
+        closing(Deployment(broker, folder, "features", {"name": "faulty", **both})) as faulty,
+        closing(Deployment(broker, folder, "features", {"name": "unbroken", **both})) as unbroken,
     ):
+        if options.grouped:
+            faulty.stream = FleetStream()
         inject_faults(faulty)
         compare(faulty, unbroken)

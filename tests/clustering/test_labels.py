@@ -74,7 +74,7 @@ def test_the_points_of_rings_are_rings(columns):
 
 
 def test_points_are_bounded_and_no_cluster_is_without():
-    model = Clusterer(capacity=2048).partial_fit(blobs(12_000)[0])
+    model = Clusterer(capacity=512).partial_fit(blobs(4000)[0])
     clusters = model.snapshot().clusters
     assert model.stats().micro_clusters > 1.2 * MOST_POINTS
     assert all(cluster.points for cluster in clusters)

@@ -25,6 +25,9 @@ ARRAYS = ROWS.tolist()
 OBJECTS = [{"x": x, "y": y, "at": 5, "note": "hi"} for x, y in ARRAYS]
 EIGHT_BLOBS = blobs(6000, 20 * np.eye(8))[0].tolist()
 TWO_RAYS = [[size * (1 + at % 50) for size in ray] for at in range(700) for ray in ([1, 0], [0, 1])]
+# One machine stops after 100 records, which are a second apart.
+FLEET = [each | {"unit": int(at < 100)} for at, each in enumerate(OBJECTS)]
+GROUPED = ["input.group_by=unit"]
 LEADER = ["clustering.algorithm=leader"]
 EVERY_CENTROID = [
     "clustering.algorithm=agglomerative",
@@ -51,6 +54,10 @@ IN_THE_PIPELINE = {
     "input.dimensions": ("1", [], [[1], *ARRAYS], lambda r: r.vectors == 1),
     "input.time": ("at", [], OBJECTS, lambda r: r.snapshot.timestamp == 5),
     "input.keep": ("note", [], OBJECTS, lambda r: "note" in clusters(r)[0].examples[0].fields),
+    "input.text": ("note", [], OBJECTS, lambda r: clusters(r)[0].label == "hi"),
+    "input.group_by": ("unit", [], FLEET, lambda r: r.snapshot.groups == 2),
+    "groups.max": ("1", GROUPED, FLEET, lambda r: r.snapshot.groups == 1),
+    "groups.idle": ("10m", GROUPED, FLEET, lambda r: r.snapshot.groups == 1),
     "output.assignments": ("true", [], ARRAYS, lambda r: len(r.assignments) == 1500),
     "clustering.algorithm": (
         "agglomerative",

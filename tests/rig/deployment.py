@@ -11,10 +11,10 @@ from confluent_kafka import Consumer, IsolationLevel, KafkaException, TopicParti
 from confluent_kafka.admin import OffsetSpec
 
 from shoal.config import load_settings
-from shoal.formats.messages import Event, Snapshot
+from shoal.formats.messages import Event
 from shoal.kafka import checkpoint
 from tests.broker.topics import partition_count, producer, read, wait_until
-from tests.rig.outcome import published, stored_records, unbroken
+from tests.rig.outcome import latest_snapshots, published, stored_records, unbroken
 from tests.rig.process import Shoal
 from tests.rig.stream import Stream
 from tests.rig.traps import Trap
@@ -173,7 +173,12 @@ class Deployment:
 
     def snapshots(self):
         """The latest of each partition."""
-        return {int(r.key()): Snapshot.from_json(r.value()) for r in self.records("snapshots")}
+        latest = latest_snapshots(self.broker, self.settings)
+        return {partition: each for (partition, group), each in latest.items() if not group}
+
+    def group_snapshots(self):
+        latest = latest_snapshots(self.broker, self.settings)
+        return {key: each for key, each in latest.items() if key[1]}
 
     def checkpoint(self, partition=0):
         return checkpoint.read(partition, stored_records(self.broker, self.settings))

@@ -9,6 +9,9 @@ from msgspec.structs import replace
 
 from shoal.formats.messages import Assignment, Event, Snapshot
 from shoal.kafka import checkpoint
+from shoal.kafka.connection import Connection
+from shoal.kafka.reader import reading
+from shoal.kafka.worker.restore import restore
 from shoal.pipeline import Pipeline
 from tests.broker.topics import read, scan
 
@@ -21,6 +24,7 @@ class Outcome:
     model: str = ""
     events: list = field(default_factory=list)
     dead_letters: list = field(default_factory=list)
+    groups: dict = field(default_factory=dict)  # their snapshots, whenever each was published
     assignments: int = 0
     assignments_digest: bytes = b""
 
@@ -38,10 +42,30 @@ def stored_records(broker, settings):
     return {record.key(): record.value() for record in scan(broker, settings.topic("state"))}
 
 
+def latest_snapshots(broker, settings):
+    """By partition and group, which is empty for the partition's own."""
+    latest = {r.key().decode(): r.value() for r in scan(broker, settings.topic("snapshots"))}
+    return {
+        (int(key.partition(":")[0]), key.partition(":")[2]): Snapshot.from_json(value)
+        for key, value in latest.items()
+        if value
+    }
+
+
+def _model_digest(pipeline):
+    if not pipeline.grouped:
+        return _digest(pipeline.model.to_bytes()).hex()
+    models = [pipeline.model[group].to_bytes() for group in pipeline.grouped.groups]
+    return _digest(b"".join(models)).hex()
+
+
 def published(broker, settings):
     outcomes = defaultdict(Outcome)
-    for record in scan(broker, settings.topic("snapshots")):
-        outcomes[int(record.key())].snapshot = Snapshot.from_json(record.value())
+    for (partition, group), snapshot in latest_snapshots(broker, settings).items():
+        if group:
+            outcomes[partition].groups[group] = replace(snapshot, next_offset=0)
+        else:
+            outcomes[partition].snapshot = snapshot
     for record in scan(broker, settings.topic("events")):
         outcomes[int(record.key())].events.append(Event.from_json(record.value()))
     for record in scan(broker, settings.topic("dead_letters")):
@@ -57,8 +81,11 @@ def published(broker, settings):
     stored = stored_records(broker, settings)
     for partition, outcome in outcomes.items():
         if (saved := checkpoint.read(partition, stored)).state:
-            model = Pipeline.restore(settings, partition, saved.state, saved.journal).model
-            outcome.model = _digest(model.to_bytes()).hex()
+            pipeline = Pipeline.restore(settings, partition, saved.state, saved.journal)
+            if pipeline.grouped:
+                with reading(Connection(settings)) as reader:
+                    pipeline = restore(settings, reader, [partition], None, None)[0].pipeline
+            outcome.model = _model_digest(pipeline)
     return dict(outcomes)
 
 
@@ -74,10 +101,12 @@ def unbroken(broker, settings, ends):
         outputs = pipeline.drain()
         outcome = outcomes[partition] = Outcome(
             pipeline.snapshot(),
-            _digest(pipeline.model.to_bytes()).hex(),
+            _model_digest(pipeline),
             outputs.events,
             [(d.record.offset(), d.reason, d.record.value()) for d in outputs.dead_letters],
         )
+        for group in pipeline.grouped.groups if pipeline.grouped else ():
+            outcome.groups[group] = replace(pipeline.snapshot(group), next_offset=0)
         for key, value in outputs.assignments:
             outcome.add_assignment(key, value)
     return outcomes

@@ -35,3 +35,13 @@ class Stream:
             else:
                 self.vectors += 1
                 yield b"%d" % position, msgspec.json.encode(row)
+
+
+class FleetStream(Stream):
+    """Keys name machines. A few are busy at a time, and now and then an old one is back."""
+
+    def take(self, partition, count):
+        for key, value in super().take(partition, count):
+            position = int(key)
+            machine = position // LIFETIME + position * 7 % 5 if position % 701 else 0
+            yield b"machine-%d-%d" % (partition, machine), value

@@ -45,7 +45,7 @@ class Run:
         self.pipeline.process([StoredRecord(next(self._offsets), v, None, 0) for v in values])
         self.pipeline.release()
         position = Position(topic="t" * 100, topic_id="i" * 22, next_offset=0, next_id=0)
-        writes = self.checkpointer.records(position)
+        writes = list(self.checkpointer.records(position))
         self.latest.update(writes)
         self.states += writes[0][0] == b"0:0"
         self.written += COMMIT_FRAMING

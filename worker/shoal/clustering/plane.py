@@ -10,7 +10,7 @@ from shoal.clustering.features.state import LOG
 from shoal.clustering.model import Model
 from shoal.clustering.online.intake import coordinates
 
-MOST_POINTS = 512  # Beyond these, each cluster keeps the heaviest part of its own.
+MOST_POINTS = 256  # Beyond these, each cluster keeps the heaviest part of its own.
 _STEPS = 8
 _DIGITS = 4  # of the map's extent
 

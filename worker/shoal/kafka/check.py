@@ -15,6 +15,7 @@ from shoal.kafka.failures import as_shoal_errors
 from shoal.kafka.fetcher import SMALLEST_FETCH, fetch_limit
 from shoal.kafka.merge.loop import refuse_groups
 from shoal.kafka.ownership import refuse_taken_name
+from shoal.kafka.partitioning import Partitioning
 from shoal.kafka.reader import Reader, reading
 from shoal.kafka.registry import open_registry
 from shoal.kafka.topic_limits import cautious
@@ -147,18 +148,26 @@ class Check:
         filled = [p for p in partitions if ends[p] > starts[p]][:_SAMPLED_PARTITIONS]
         if not filled:
             yield f"{topic} is empty, so the format was not tried"
-        tried = []
+        tried, partitioning = [], None
+        if settings.input.group_by and len(partitions) > 1:
+            output = settings.output.model_copy(update={"assignments": True})
+            settings = settings.model_copy(update={"output": output})
+            partitioning = Partitioning(settings.input.group_path or "its key")
         for p in filled:
             start = max(starts[p], min(committed.get(p, 0), ends[p] - _SAMPLED_RECORDS))
             stretch = range(start, min(start + _MOST_SEARCHED, ends[p]))
             pipeline = Pipeline(settings, p, registry=self._registry, always_sample=True)
-            yield _verdict(pipeline, _try(pipeline, reader.scan(topic, {p: stretch})))
+            yield _verdict(pipeline, _try(pipeline, reader.scan(topic, {p: stretch}), partitioning))
             tried.append(pipeline.has_learned or pipeline.held_back)
         if settings.input.where and tried and not any(tried):
             raise InputError("input.where: no sampled record matches")
+        if partitioning and tried:
+            yield partitioning.verdict()
 
 
-def _try(pipeline: Pipeline, records: Iterable[Record]) -> Counter[str]:
+def _try(
+    pipeline: Pipeline, records: Iterable[Record], partitioning: Partitioning | None
+) -> Counter[str]:
     """Count the `vectors`, the `skipped` records, and the dead letters by reason."""
     counts: Counter[str] = Counter()
     tried = size = 0
@@ -167,6 +176,8 @@ def _try(pipeline: Pipeline, records: Iterable[Record]) -> Counter[str]:
         outputs = pipeline.drain()
         counts.update(letter.reason for letter in outputs.dead_letters)
         counts.update(vectors=outputs.vectors, skipped=outputs.skipped)
+        if partitioning:
+            partitioning.add(outputs.assignments)
         return outputs.skipped
 
     for record in records:
@@ -200,6 +211,8 @@ def _verdict(pipeline: Pipeline, counts: Counter[str]) -> str:
             raise InputError(text)
     remarks = feature_report(pipeline.model, pipeline.shape)
     remarks += inference.remarks if inference else []
+    if pipeline.grouped:
+        remarks.append(f"its records are in {len(pipeline.grouped.groups)} groups")
     if skipped:
         remarks.append(f"input.where skips {skipped} records")
     if pipeline.held_back:

@@ -19,6 +19,7 @@ from shoal.pipeline.storage.schema import Count
 
 VERSION = 2
 CHUNK_SIZE = 8192  # This fits under any message limit that shoal accepts.
+GROUP_MARK = b":groups:"  # in the keys of `group_records`, which share the topic
 _HEAD_CHECKSUM_SIZE = 8
 _ENTRY_LENGTH = struct.Struct("<I")
 

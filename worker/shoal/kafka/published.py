@@ -16,7 +16,7 @@ from shoal.formats.messages import Event, Merged, Snapshot
 
 Kind = TypeVar("Kind", Event, Snapshot, Merged)
 
-_UPDATED_BY_SNAPSHOTS = ("center", "radius", "weight", "share", "examples")
+_UPDATED_BY_SNAPSHOTS = ("center", "radius", "weight", "share", "examples", "label")
 
 
 class Published:
@@ -50,6 +50,16 @@ def read_published(
                 latest = {key: getattr(cluster, key) for key in _UPDATED_BY_SNAPSHOTS}
                 known.alive[cluster.id] = replace(last, timestamp=snapshot.timestamp, **latest)
     return published
+
+
+def groups_with_snapshots(records: Iterable[Message]) -> dict[int, set[str]]:
+    groups: dict[int, set[str]] = defaultdict(set)
+    for record in records:
+        partition, _, group = (record.key() or b"").decode(errors="replace").partition(":")
+        if group and partition.isdecimal():
+            own = groups[int(partition)]
+            own.add(group) if record.value() else own.discard(group)
+    return groups
 
 
 def messages(records: Iterable[Message], kind: type[Kind]) -> Iterator[Kind]:

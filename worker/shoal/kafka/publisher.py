@@ -1,11 +1,10 @@
 """Which message goes to which topic and partition, under which key."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 
 from shoal.config import Settings
 from shoal.formats.messages import Event, Snapshot
-from shoal.kafka.checkpoint import Writes
 from shoal.kafka.topics import TopicInfo
 from shoal.kafka.transactions import Transactions
 from shoal.kafka.truncation import fit_assignment, fit_dead_letter, fit_event, fit_snapshot
@@ -13,7 +12,10 @@ from shoal.pipeline import DeadLetter
 
 
 class Publisher:
-    """Snapshots and events are keyed by input partition. The rest keep its number."""
+    """Snapshots are keyed by input partition and group, and events by partition.
+
+    The rest keep the partition's number.
+    """
 
     def __init__(
         self, settings: Settings, transactions: Transactions, topics: Mapping[str, TopicInfo]
@@ -23,17 +25,29 @@ class Publisher:
         self._room = transactions.room
         self._topics = topics
 
-    def checkpoint(self, partition: int, records: Writes) -> int:
+    def checkpoint(self, partition: int, records: Iterable[tuple[bytes, bytes | None]]) -> int:
         """Returns the bytes written."""
-        self._send(self._settings.topic("state"), records, partition)
-        return sum(len(value or b"") for _, value in records)
+        size = 0
+
+        def counted() -> Iterator[tuple[bytes, bytes | None]]:
+            nonlocal size
+            for key, value in records:
+                size += len(value or b"")
+                yield key, value
+
+        self._send(self._settings.topic("state"), counted(), partition)
+        return size
 
     def snapshot(self, snapshot: Snapshot) -> tuple[int, bool]:
         """Returns its size, and whether it was truncated."""
         topic = self._settings.topic("snapshots")
         text, truncated = fit_snapshot(snapshot, self._room(topic))
-        self._send(topic, [(b"%d" % snapshot.partition, text)])
+        self._send(topic, [(_snapshot_key(snapshot.partition, snapshot.group), text)])
         return len(text), truncated
+
+    def tombstones(self, partition: int, groups: Iterable[str]) -> None:
+        records = [(_snapshot_key(partition, group), None) for group in groups]
+        self._send(self._settings.topic("snapshots"), records)
 
     def events(self, partition: int, events: Iterable[Event]) -> None:
         topic = self._settings.topic("events")
@@ -53,3 +67,7 @@ class Publisher:
         for letter in letters:
             key, value, headers = fit_dead_letter(letter, source, partition, room)
             self._send(topic, [(key, value)], target, headers)
+
+
+def _snapshot_key(partition: int, group: str | None) -> bytes:
+    return b"%d" % partition if group is None else b"%d:%s" % (partition, group.encode())

@@ -150,7 +150,8 @@ class Reader:
             windows = {p: range(max(starts[p], end - width), end) for p, end in ends.items()}
             older: dict[int | None, dict[bytes, bytes | None]] = {p: {} for p in windows}
             for record in self.scan(topic, windows):
-                older[record.partition()][record.key() or b""] = record.value()
+                if checkpoint.GROUP_MARK not in (key := record.key() or b""):
+                    older[record.partition()][key] = record.value()
             for p, window in windows.items():
                 latest[p] = {**older[p], **latest[p]}
                 ends[p] = window.start

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -14,7 +15,7 @@ from shoal.kafka import checkpoint
 from shoal.kafka.checkpoint import Checkpoint, Head, Position, Writer
 from shoal.kafka.connection import Connection
 from shoal.kafka.ownership import refuse_taken_name
-from shoal.kafka.published import expiry_event, messages, read_published
+from shoal.kafka.published import expiry_event, groups_with_snapshots, messages, read_published
 from shoal.kafka.publisher import Publisher
 from shoal.kafka.reader import Offsets, Reader
 from shoal.kafka.registry import open_registry
@@ -29,7 +30,10 @@ _WRITTEN: list[OutputTopic] = ["state", "snapshots", "events"]
 
 
 class Plan(NamedTuple):
-    """What one partition gets. `old_head` is that of the checkpoint that it replaces."""
+    """What one partition gets. `old_head` is that of the checkpoint that it replaces.
+
+    `groups` lose their snapshots.
+    """
 
     partition: int
     old_offset: int | None
@@ -37,6 +41,7 @@ class Plan(NamedTuple):
     checkpoint: Checkpoint
     snapshot: Snapshot
     expired: list[Event]
+    groups: list[str]
 
 
 class Reset:
@@ -50,12 +55,7 @@ class Reset:
 
     def plan(self, to: Target, keep_models: bool, only: Collection[int] = ()) -> list[Plan]:
         """Work out what each partition gets, and change nothing."""
-        partitions = sorted(set(only)) or list(range(self._found.partitions))
-        if partitions[-1] >= self._found.partitions:
-            last = self._found.partitions - 1
-            raise SettingsError(f"--partition: {self._input} has partitions 0 to {last}")
-        refuse_taken_name(self._settings, self._connection, self._reader)
-        self._require_empty_group()
+        partitions = self._chosen(only)
         committed = self._reader.committed(self._input, partitions)
         stored = self._stored(partitions)
         heads = {p: head for p in partitions if (head := checkpoint.readable_head(p, stored[p]))}
@@ -64,7 +64,7 @@ class Reset:
         published = read_published(
             messages(self._records("events"), Event), messages(self._records("snapshots"), Snapshot)
         )
-        steps = []
+        steps, groups = [], groups_with_snapshots(self._records("snapshots"))
         for p in partitions:
             next_id = max(published[p].next_id, heads[p].next_id if p in heads else 0)
             position = Position(
@@ -79,33 +79,64 @@ class Reset:
                 raise checkpoint.located(error, self._state, p) from None
             alive = published[p].alive.values()
             expired = [] if new.state else [expiry_event(event, old.get(p)) for event in alive]
-            steps.append(Plan(p, old.get(p), heads.get(p), new, snapshot, expired))
+            ended = [] if new.state else sorted(groups[p])
+            steps.append(Plan(p, old.get(p), heads.get(p), new, snapshot, expired, ended))
         return steps
 
     def apply(self, steps: list[Plan]) -> None:
-        settings, topics = self._settings, self._topics
-        topics.prepare(specs(settings, _WRITTEN, self._found.partitions))
-        if topics.await_visible(self._state)[self._state].partitions <= steps[-1].partition:
-            topics.grow(self._state, self._found.partitions)
-        found = topics.await_visible(*topics.limits)
-        if found[self._state].partitions <= steps[-1].partition:
-            raise ShoalError(f"{self._state} needs as many partitions as {self._input}")
-        transactions = Transactions(settings, self._connection, topics.limits)
-        publisher = Publisher(settings, transactions, found)
-        try:
+        anew = [step.partition for step in steps if not step.checkpoint.state]
+        has_groups = self._settings.input.group_by or any(step.groups for step in steps)
+        group_keys = self._group_keys(anew if has_groups else [])
+        offsets = [
+            TopicPartition(self._input, step.partition, step.checkpoint.position.next_offset)
+            for step in steps
+        ]
+        with self._transaction(offsets) as publisher:
             for step in steps:
                 publisher.events(step.partition, step.expired)
-                writer = Writer(step.partition, step.old_head)
-                publisher.checkpoint(step.partition, writer.rewrite(step.checkpoint))
+                publisher.tombstones(step.partition, step.groups)
+                deletions = [(key, None) for key in group_keys[step.partition]]
+                writes = Writer(step.partition, step.old_head).rewrite(step.checkpoint)
+                publisher.checkpoint(step.partition, [*deletions, *writes])
                 publisher.snapshot(step.snapshot)
+
+    def _chosen(self, only: Collection[int]) -> list[int]:
+        """The partitions, once it is clear that they may be reset."""
+        partitions = sorted(set(only)) or list(range(self._found.partitions))
+        if partitions[-1] >= self._found.partitions:
+            last = self._found.partitions - 1
+            raise SettingsError(f"--partition: {self._input} has partitions 0 to {last}")
+        refuse_taken_name(self._settings, self._connection, self._reader)
+        self._require_empty_group()
+        return partitions
+
+    @contextmanager
+    def _transaction(self, offsets: list[TopicPartition]) -> Iterator[Publisher]:
+        settings, topics, last = self._settings, self._topics, offsets[-1].partition
+        topics.prepare(specs(settings, _WRITTEN, self._found.partitions))
+        if topics.await_visible(self._state)[self._state].partitions <= last:
+            topics.grow(self._state, self._found.partitions)
+        found = topics.await_visible(*topics.limits)
+        if found[self._state].partitions <= last:
+            raise ShoalError(f"{self._state} needs as many partitions as {self._input}")
+        transactions = Transactions(settings, self._connection, topics.limits)
+        try:
+            yield Publisher(settings, transactions, found)
             self._require_empty_group()
-            offsets = {step.partition: step.checkpoint.position.next_offset for step in steps}
-            transactions.commit(
-                [TopicPartition(self._input, *each) for each in offsets.items()],
-                self._reader.consumer.consumer_group_metadata(),
-            )
+            transactions.commit(offsets, self._reader.consumer.consumer_group_metadata())
         finally:
             transactions.abort()
+
+    def _group_keys(self, partitions: list[int]) -> dict[int | None, set[bytes]]:
+        """Of all the groups' records in the state topic that have not been deleted."""
+        keys: dict[int | None, set[bytes]] = defaultdict(set)
+        for record in self._records("state") if partitions else ():
+            if record.partition() in partitions and checkpoint.GROUP_MARK in (
+                key := record.key() or b""
+            ):
+                own = keys[record.partition()]
+                own.add(key) if record.value() else own.discard(key)
+        return keys
 
     def _require_empty_group(self) -> None:
         """Kafka does not fence offsets that come from outside the group."""

@@ -1,12 +1,11 @@
 """Cuts messages down to their topic's size limit, so that none can make a commit fail for ever."""
 
 from collections.abc import Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec import json
 from msgspec.structs import replace
 
-from shoal.clustering.results import Example
 from shoal.formats.messages import Assignment, Event, Merged, Snapshot
 from shoal.formats.records import StoredRecord
 from shoal.kafka.transactions import Headers
@@ -30,10 +29,14 @@ def fit_snapshot(snapshot: AnySnapshot, room: int) -> tuple[bytes, bool]:
 
 
 def _smaller(snapshot: AnySnapshot, room: int) -> Iterator[AnySnapshot]:
-    """Ever smaller versions: without centres, examples, outliers, names and then clusters."""
-    clusters = list(snapshot.clusters)
+    """Ever smaller: without points, centres, examples, outliers, names and then clusters."""
+    clusters, nothing_listed = list(snapshot.clusters), list[Any]()
     excess = len(snapshot.to_json()) - room
-    for field, nothing in (("center", None), ("examples", list[Example]())):
+    for field, nothing in (
+        ("points", nothing_listed),
+        ("center", None),
+        ("examples", nothing_listed),
+    ):
         for at in reversed(range(len(clusters))):
             if excess > 0:
                 bare = replace(clusters[at], **{field: nothing})

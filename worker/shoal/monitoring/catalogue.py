@@ -103,6 +103,18 @@ class Metrics:
     def _define_model(self, question: str) -> None:
         counter, gauge = self._makers(question)
         self.clusters = gauge("clusters", "Clusters now.", PARTITION)
+        self.groups = gauge(
+            "groups", "With input.group_by, the groups that have a model.", PARTITION
+        )
+        self.groups_unpublished = gauge(
+            "groups_unpublished", "Groups that have changed since their last snapshots.", PARTITION
+        )
+        self.groups_expired = counter(
+            "groups_expired_total",
+            "Groups that lost their models, by cause: idle (groups.idle) or max (groups.max).",
+            PARTITION,
+            "cause",
+        )
         self.pool_fill = gauge("pool_fill_ratio", "Micro-clusters over capacity.", PARTITION)
         self.noise = gauge("noise_ratio", "Share of recent weight in no cluster.", PARTITION)
         self.outliers = counter("outliers_total", "Vectors past the outlier threshold.", PARTITION)

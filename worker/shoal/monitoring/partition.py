@@ -31,6 +31,8 @@ class _Pending:
     skipped: int = 0
     written: int = 0
     novel_events: int = 0
+    expired_groups: int = 0
+    evicted: int = 0
     events: Counter[str] = field(default_factory=Counter)
     reasons: Counter[str] = field(default_factory=Counter)
     first_letter: DeadLetter | None = None
@@ -99,6 +101,8 @@ class PartitionMonitor:
         self._pending.vectors += outputs.vectors
         self._pending.tombstones += outputs.tombstones
         self._pending.skipped += outputs.skipped
+        self._pending.expired_groups += len(outputs.expired_groups)
+        self._pending.evicted += outputs.evicted
         self._metrics.problem.labels(self._partition, _WRONG_SHAPE).set(bool(outputs.misfit))
         if outputs.misfit:
             self._warn(_WRONG_SHAPE, outputs.misfit)
@@ -113,7 +117,21 @@ class PartitionMonitor:
         self._pending.written += size
 
     def snapshot_sent(self, size: int, truncated: bool) -> None:
-        self._pending.snapshot = size, truncated
+        """Of several in one commit, the largest counts."""
+        before = self._pending.snapshot or (0, False)
+        self._pending.snapshot = max(size, before[0]), truncated or before[1]
+
+    def hold_groups(self, held: int, unpublished: int) -> None:
+        """Call it at the start, and just before each `committed`."""
+        metrics, partition, evicted = self._metrics, self._partition, self._pending.evicted
+        metrics.groups.labels(partition).set(held)
+        metrics.groups_unpublished.labels(partition).set(unpublished)
+        metrics.groups_expired.labels(partition, "idle").inc(self._pending.expired_groups - evicted)
+        metrics.groups_expired.labels(partition, "max").inc(evicted)
+        if evicted:
+            self._warn(
+                "evicted", f"{evicted} groups lost their models, as there are over groups.max"
+            )
 
     def committed(self, stats: Stats, checkpoint_size: int) -> None:
         metrics, partition = self._metrics, self._partition

@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple, Self, TypeVar
 
 import msgspec
 import numpy as np
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from shoal import Clusterer, GroupedClusterer
@@ -17,7 +17,7 @@ from shoal.formats.batch import Batch
 from shoal.formats.messages import Assignment, Event, Snapshot
 from shoal.formats.records import Records
 from shoal.formats.shape import Shape
-from shoal.pipeline.examples import MOST_KEPT_IN_ASSIGNMENT, examples_at, shortened
+from shoal.pipeline.examples import MOST_KEPT_IN_ASSIGNMENT, examples_at, shortened, with_record
 from shoal.pipeline.labels import ClusterTexts
 from shoal.pipeline.outputs import MergedIds, Outputs
 
@@ -194,7 +194,7 @@ class BaseLearner(ABC, Generic[Model]):
             noise_share=picture.noise_share,
             clusters=[self._described(cluster, group) for cluster in picture.clusters],
             outliers=[
-                replace(outlier, **asdict(example) | {"timestamp": outlier.timestamp})
+                with_record(outlier, example)
                 for outlier in picture.outliers
                 if (example := self._example(outlier.offset, group))
             ],

@@ -6,9 +6,10 @@ from typing import Any
 import msgspec
 import numpy as np
 from msgspec import UNSET
+from msgspec.structs import asdict, replace
 from numpy.typing import NDArray
 
-from shoal.clustering.results import Example
+from shoal.clustering.results import Example, Outlier
 from shoal.config import InputSettings
 from shoal.formats.batch import Batch
 from shoal.formats.records import Records
@@ -62,6 +63,11 @@ def _reading(value: float) -> float | None:
     if math.isnan(value):
         return None
     return float(f"{value:.7g}") if abs(value) < 1e5 else round(value, 2)
+
+
+def with_record(outlier: Outlier, example: Example) -> Outlier:
+    """It keeps the model's time, as the record may have had none."""
+    return replace(outlier, **asdict(example) | {"timestamp": outlier.timestamp})
 
 
 def examples_at(

@@ -24,6 +24,9 @@ from shoal.monitoring.partition import Lag
 log = logging.getLogger(__name__)
 
 _FAILURES_TO_STOP = 100
+# Groups' snapshots get these shares of the interval, but never so long as to endanger a commit.
+_SHARE_IF_BEHIND, _SHARE_IF_CAUGHT_UP = 0.05, 0.5
+_LONGEST_FOR_SNAPSHOTS = 1.0
 
 
 class AssignedPartitions:
@@ -82,7 +85,8 @@ class AssignedPartitions:
             return []
         for each in self._partitions:
             each.send_outputs(self._publisher)
-        return [each for each in self._partitions if each.send_state(self._publisher, last=last)]
+        seconds = self._seconds_for_snapshots(last=last) / max(len(self._partitions), 1)
+        return [p for p in self._partitions if p.send_state(self._publisher, seconds, last=last)]
 
     def commit(self, written: list[Partition]) -> None:
         topic = self._settings.input_topic
@@ -95,6 +99,12 @@ class AssignedPartitions:
     def report_lag(self) -> dict[int, Lag]:
         end = self._fetcher.high_watermark
         return {each.number: each.report_lag(end(each.number)) for each in self._partitions}
+
+    def _seconds_for_snapshots(self, *, last: bool) -> float:
+        is_caught_up = all(each.at_end for each in self._partitions)
+        share = _SHARE_IF_CAUGHT_UP if is_caught_up else _SHARE_IF_BEHIND
+        seconds = share * self._settings.output.interval.total_seconds()
+        return _LONGEST_FOR_SNAPSHOTS if last else min(seconds, _LONGEST_FOR_SNAPSHOTS)
 
     def _confirm_format(self) -> bool:
         """True once any vector has been learned. Raises if the first records have all failed."""

@@ -5,13 +5,18 @@ state is written once the rest pays for one. A slow stream so writes little more
 a fast one writes a whole state every time. Either way, the journal stays short enough to replay.
 """
 
+from collections.abc import Iterator
+
 from shoal.kafka.checkpoint import Checkpoint, Head, Position, Writer, Writes
+from shoal.kafka.group_records import GroupRecords, KafkaWrite
 from shoal.pipeline import Pipeline
 
 # The promise is twice the input, plus 1 KB a commit. The rest of that goes on the head, on Kafka's
 # own framing, and on the first records, which are stored both raw and decoded.
 _ALLOWANCE_PER_INPUT_BYTE = 1.5
 _ALLOWANCE_PER_COMMIT = 300
+# With groups, this checkpoint holds no vectors, and most of the allowance goes to their own store.
+_GROUPS_SHARE = 0.85
 # Entries that use up their whole allowance would never pay for a state. This bounds the restore.
 _LONGEST_JOURNAL = 4  # in whole states
 # A young model grows quickly, so its last stored size says little about its next.
@@ -21,8 +26,11 @@ _GROWTH_BYTES = 256 * 1024
 class Checkpointer:
     """`head` is that of the checkpoint that the pipeline was restored from, if there was one."""
 
-    def __init__(self, pipeline: Pipeline, head: Head | None) -> None:
+    def __init__(
+        self, pipeline: Pipeline, head: Head | None, groups: GroupRecords | None = None
+    ) -> None:
         self._pipeline = pipeline
+        self._groups = groups
         self._writer = Writer(pipeline.partition, head)
         self._state_size = head.state_size if head else 0  # as last measured
         # A model of a few wide vectors is many times their size, so a journal starts before them.
@@ -33,27 +41,32 @@ class Checkpointer:
     @property
     def stored_size(self) -> int:
         head = self._writer.head
-        return head.state_size + head.journal_size if head else 0
+        own = head.state_size + head.journal_size if head else 0
+        return own + (self._groups.size if self._groups else 0)
 
     def without_state(self, position: Position) -> Writes:
         """For a partition that has had no record, so that any settings can still apply to it."""
         return self._writer.rewrite(Checkpoint(position, b""))
 
-    def records(self, position: Position) -> Writes:
+    def records(self, position: Position) -> Iterator[KafkaWrite]:
         """Store what the pipeline has done since the last call."""
-        records = self._choose(position)
+        journal, learner = self._pipeline.journal, self._pipeline.grouped
+        earned = int(_ALLOWANCE_PER_INPUT_BYTE * journal.input_bytes) if journal else 0
+        if self._groups and learner and (store := learner.store):
+            theirs = int(_GROUPS_SHARE * earned)
+            yield from self._groups.records(store.writes(learner.model, theirs), store)
+            earned -= theirs
+        yield from self._choose(position, earned + _ALLOWANCE_PER_COMMIT)
         self._first_state = b""
         # After an overflow the stream is fast, so it should hold on to as little as possible.
         growth = _GROWTH_BYTES if self._pipeline.journal else 0
         self._pipeline.start_journal(self._state_size + growth)
-        return records
 
-    def _choose(self, position: Position) -> Writes:
+    def _choose(self, position: Position, earned: int) -> Writes:
         pipeline, writer = self._pipeline, self._writer
         if pipeline.journal is None:
             return self._rewrite(position, pipeline.state())
-        earned = _ALLOWANCE_PER_INPUT_BYTE * pipeline.journal.input_bytes + _ALLOWANCE_PER_COMMIT
-        allowance = int(earned) + (writer.head.allowance if writer.head else 0)
+        allowance = earned + (writer.head.allowance if writer.head else 0)
         spent = writer.head.journal_size if writer.head else 0
         affordable = max(allowance - spent, spent // _LONGEST_JOURNAL)
         if affordable >= self._state_size:

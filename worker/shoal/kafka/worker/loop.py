@@ -6,7 +6,7 @@ from contextlib import closing
 
 from confluent_kafka import KafkaException
 
-from shoal.clustering import warm_up
+from shoal.clustering import warm_up, warm_up_groups
 from shoal.config import Settings
 from shoal.kafka.connection import Connection, MissingTopicError
 from shoal.kafka.failures import TransientError
@@ -54,6 +54,8 @@ class Worker(Service):
 
     def _compile(self) -> None:
         warm_up()
+        if self._settings.input.group_by:
+            warm_up_groups()
         if self._merge:
             self._merge.start()
 

@@ -14,6 +14,7 @@ from shoal.kafka.checkpoint import Position
 from shoal.kafka.publisher import Publisher
 from shoal.kafka.throttle import SnapshotThrottle
 from shoal.kafka.worker.checkpointer import Checkpointer
+from shoal.kafka.worker.group_snapshots import GroupSnapshots
 from shoal.kafka.worker.restore import Restored
 from shoal.kafka.worker.unknown_schemas import UnknownSchemas
 from shoal.monitoring.partition import Lag, PartitionMonitor
@@ -41,14 +42,16 @@ class Partition:
         self.stalled = False
         self._end = restored.end
         self._topic, self._topic_id = settings.input_topic, topic_id
-        self._checkpointer = Checkpointer(self.pipeline, head)
+        self._checkpointer = Checkpointer(self.pipeline, head, restored.groups)
         self._checkpoint_pending = head is None
         self._snapshots = SnapshotThrottle(settings.output.interval)
         self._snapshots.hurry()
+        self._groups = restored.groups and GroupSnapshots(self.pipeline, settings.output.interval)
         self._record_time: float | None = None
         self._unknown_schemas = UnknownSchemas(registry) if registry else None
         self._monitor = monitor
         monitor.start(self.pipeline.stats())
+        self._report_groups()
 
     def process(self, records: Sequence[Message]) -> None:
         self.at_end = False
@@ -92,13 +95,23 @@ class Partition:
             publisher.events(self.number, outputs.events)
             self._checkpoint_pending = True  # A restore can give events with no record.
             self._snapshots.hurry()
+        if outputs.expired_groups:
+            publisher.tombstones(self.number, outputs.expired_groups)
+        if self._groups:
+            self._groups.hurry(outputs.events, outputs.expired_groups)
         if outputs.assignments:
             publisher.assignments(self.number, outputs.assignments)
         if outputs.dead_letters:
             publisher.dead_letters(self.number, outputs.dead_letters)
 
-    def send_state(self, publisher: Publisher, *, last: bool) -> bool:
-        """Send the checkpoint and the snapshot that are due. True if there was either."""
+    def send_state(self, publisher: Publisher, seconds: float, *, last: bool) -> bool:
+        """Send the checkpoint and the snapshots that are due. True if there were any.
+
+        Groups' snapshots get about so many `seconds`.
+        """
+        for sent in self._groups.send(publisher, seconds, last=last) if self._groups else ():
+            self._checkpoint_pending = True  # It says which groups still await theirs.
+            self._monitor.snapshot_sent(*sent)
         vectors = self.pipeline.model.vectors
         snapshot_due = self._snapshots.is_due(vectors, last=last)
         checkpoint_due = self._checkpoint_pending
@@ -120,12 +133,17 @@ class Partition:
         return checkpoint_due or snapshot_due
 
     def report_commit(self) -> None:
+        self._report_groups()
         self._monitor.committed(self.pipeline.stats(), self._checkpointer.stored_size)
 
     def report_lag(self, high_watermark: int) -> Lag:
         lag, end = self._monitor.lag, max(self._end, high_watermark)
         lag.report(self.pipeline.next_offset, end, None if self.at_end else self._record_time)
         return lag
+
+    def _report_groups(self) -> None:
+        if learner := self.pipeline.grouped:
+            self._monitor.hold_groups(len(learner.model), len(learner.table.unpublished))
 
     def _changed(self) -> None:
         self._checkpoint_pending = self._snapshots.pending = True

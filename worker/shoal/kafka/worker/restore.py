@@ -4,6 +4,8 @@ If the checkpoint, the offsets and the input disagree, the worker stops and name
 """
 
 from collections.abc import Collection
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from shoal.config import Settings
@@ -12,9 +14,12 @@ from shoal.formats.decoders import Registry
 from shoal.kafka import checkpoint
 from shoal.kafka.checkpoint import Checkpoint, Head, Position
 from shoal.kafka.failures import TransientError
+from shoal.kafka.group_records import GroupRecords
 from shoal.kafka.ownership import name_taken
 from shoal.kafka.reader import Reader
 from shoal.pipeline import Pipeline
+from shoal.pipeline.groups.recovery import GroupRecovery, ReplayDiffersError
+from shoal.pipeline.groups.store import GroupStore
 
 Remedy = tuple[str, str]  # an aim, and the options of `shoal reset` that reach it
 
@@ -27,6 +32,7 @@ class Restored(NamedTuple):
     pipeline: Pipeline
     head: Head | None
     end: int
+    groups: GroupRecords | None = None
 
 
 class _MismatchError(Exception):
@@ -54,7 +60,7 @@ def restore(
             if saved:
                 _check_topic(saved.position, settings, topic_id)
                 _check_offsets(saved.position.next_offset, committed.get(p), starts[p], ends[p])
-            pipeline = _pipeline(settings, p, saved, registry)
+            pipeline, groups = _pipeline(settings, reader, p, saved, registry)
         except NewerFormatError as error:
             raise checkpoint.located(error, settings.topic("state"), p) from None
         except _MismatchError as mismatch:
@@ -68,7 +74,7 @@ def restore(
                 "  Stop all workers first, and add the -c and --set options that they use."
             ) from None
         pipeline.next_offset = saved.position.next_offset if saved else starts[p]
-        restored.append(Restored(pipeline, checkpoint.read_head(p, records), ends[p]))
+        restored.append(Restored(pipeline, checkpoint.read_head(p, records), ends[p], groups))
     return restored
 
 
@@ -122,14 +128,40 @@ def _check_offsets(saved: int, committed: int | None, start: int, end: int) -> N
 
 
 def _pipeline(
-    settings: Settings, partition: int, saved: Checkpoint | None, registry: Registry | None
-) -> Pipeline:
+    settings: Settings,
+    reader: Reader,
+    partition: int,
+    saved: Checkpoint | None,
+    registry: Registry | None,
+) -> tuple[Pipeline, GroupRecords | None]:
     if saved is None or not saved.state:
         first_id = saved.position.next_id if saved else 0
-        return Pipeline(settings, partition, first_id=first_id, registry=registry)
+        return _without_groups(Pipeline(settings, partition, first_id=first_id, registry=registry))
+
+    def attempt(*, new_ids: bool) -> tuple[Pipeline, GroupRecords | None]:
+        pipeline = Pipeline.restore(
+            settings, partition, saved.state, saved.journal, registry=registry
+        )
+        if not (pipeline.grouped and pipeline.has_learned):
+            return _without_groups(pipeline)
+        groups = GroupRecords(partition)
+        begin = partial(GroupRecovery, pipeline.grouped.model, pipeline.shape, new_ids=new_ids)
+        pipeline.recover_groups(groups.read(reader, settings.topic("state"), begin))
+        return pipeline, groups
+
     try:
-        return Pipeline.restore(settings, partition, saved.state, saved.journal, registry=registry)
+        with suppress(ReplayDiffersError):
+            return attempt(new_ids=False)
+        return attempt(new_ids=True)
     except NewerFormatError:
         raise
     except StateError as error:
         raise _MismatchError(error, _RESTART_ALL) from None
+
+
+def _without_groups(pipeline: Pipeline) -> tuple[Pipeline, GroupRecords | None]:
+    """For a pipeline that has none stored."""
+    if not pipeline.grouped:
+        return pipeline, None
+    pipeline.grouped.store = GroupStore()
+    return pipeline, GroupRecords(pipeline.partition)

@@ -5,6 +5,8 @@ from shoal import GroupedClusterer
 
 def set_counts(model: GroupedClusterer, *, vectors: int, next_id: int) -> None:
     """Unlike `start_ids_at`, this can go back."""
-    model._vectors, model._state.first_id = vectors, next_id
+    model._vectors = vectors
     if model._state.model:
         model._state.model.next_id = next_id
+    else:
+        model.start_ids_at(next_id)
