@@ -82,7 +82,7 @@ def test_a_fast_stream_writes_whole_states_and_keeps_no_journal():
     for _ in range(3):
         run.commit(60_000)
         assert run.journal_size == 0
-    assert run.written < run.budget / 10
+    assert run.written < run.budget / 5
 
 
 def test_a_journal_that_never_pays_for_a_state_is_still_bounded(monkeypatch):

@@ -1,6 +1,7 @@
 """The records behind examples, which the model knows only by row number."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -82,16 +83,22 @@ def examples_at(
     if not len(wanted):
         return {}
     places = rows.searchsorted(wanted)
-    times = [math.nan] * len(places) if batch.times is None else batch.times[places].tolist()
-    values = _readings(batch, places, columns_of_kind("ignore", shape, settings))
     is_alone = rows.searchsorted(wanted, "right") == places + 1  # or else it is unknown which it is
-    columns = wanted.tolist(), batch.sources[places].tolist(), times, values, is_alone.tolist()
+    details = times_and_readings(batch, places, shape, settings)
+    columns = wanted.tolist(), batch.sources[places].tolist(), details, is_alone.tolist()
     examples, previous, keep = {}, -1, settings.kept
-    for row, source, time, own, alone in zip(*columns, strict=True):
+    for row, source, (time, values), alone in zip(*columns, strict=True):
         if source != previous:  # The rows of a packed record share these.
             previous, record = source, records[source]
             offset, key = record.offset(), key_text(record.key())
             fields = shortened(batch.kept(source), MOST_KEPT_IN_EXAMPLE) if keep else {}
-            timestamp = None if math.isnan(time) else time
-        examples[row] = Example(offset, key, fields, UNSET, timestamp, own if alone else None)
+        examples[row] = Example(offset, key, fields, UNSET, time, values if alone else None)
     return examples
+
+
+def times_and_readings(
+    batch: Batch, places: NDArray[np.intp], shape: Shape, settings: InputSettings
+) -> Iterator[tuple[float | None, Readings | None]]:
+    times = [math.nan] * len(places) if batch.times is None else batch.times[places].tolist()
+    values = _readings(batch, places, columns_of_kind("ignore", shape, settings))
+    return zip((None if math.isnan(time) else time for time in times), values, strict=True)

@@ -61,9 +61,12 @@ class Journal:
     ) -> bytes:
         sample = progress.sample
         start = self._sampled if sample is self._sample else 0
+        new = {row: each for row, each in examples.items() if row not in self._stored_rows}
+        if not groups:
+            new = {row: replace(each, timestamp=None, values=None) for row, each in new.items()}
         entry = Entry(
             rows=[rows_of(batch) for batch in self._batches],
-            examples=encode_examples(e for e in examples.items() if e[0] not in self._stored_rows),
+            examples=encode_examples(new.items()),
             announcements=announcements(self._changes),
             next_id=next_id,
             next_offset=progress.next_offset,

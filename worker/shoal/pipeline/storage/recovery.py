@@ -9,10 +9,14 @@ from copy import copy
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from shoal import Clusterer, GroupedClusterer
 from shoal.clustering.results import Cluster, EventKind
+from shoal.config import InputSettings
 from shoal.errors import StateError
+from shoal.formats.batch import Batch
+from shoal.pipeline.examples import times_and_readings
 from shoal.pipeline.groups.counts import set_counts
 from shoal.pipeline.groups.table import GroupTable
 from shoal.pipeline.labels.texts import apply_text_changes
@@ -73,6 +77,7 @@ class Recovered(Stored):
         with reporting_corruption():
             replayed = []
             for batch in batches_of(entries, self.dimensions):
+                self._complete_examples(batch)
                 learned = learn_batch(self.model, batch, self.progress.shape, label=False)
                 replayed += announcements(learned.changes)
         self.is_exact &= replayed == [each for entry in entries for each in entry.announcements]
@@ -82,6 +87,16 @@ class Recovered(Stored):
     @property
     def dimensions(self) -> int:
         return self.progress.shape.dimensions if self.progress.shape else 0
+
+    def _complete_examples(self, batch: Batch) -> None:
+        """Of the batch that the model is about to learn."""
+        first, shape = self.model.vectors, self.progress.shape
+        rows = [row for row in self.examples if 0 <= row - first < len(batch.sources)]
+        if rows and shape:
+            settings = InputSettings().with_features(self.model.settings.features)
+            details = times_and_readings(batch, np.array(rows) - first, shape, settings)
+            for row, (time, values) in zip(rows, details, strict=True):
+                self.examples[row] = replace(self.examples[row], timestamp=time, values=values)
 
 
 def opened(state: bytes) -> State:

@@ -95,7 +95,8 @@ class Announcement(Struct, frozen=True, array_like=True):
 class Entry(Struct, frozen=True, array_like=True):
     """One commit in the journal. Replaying the entries in order over a `State` gives the next.
 
-    `examples` holds only those among these rows, and `shape` is None unless it has changed.
+    `examples` holds only those among these rows, without the times and readings that `rows` has.
+    `shape` is None unless it has changed.
     `sample` leaves out its first `sample_start` records, which are stored already.
     """
 
@@ -126,7 +127,7 @@ class MergeState(Struct, frozen=True):
     examples: bytes
 
 
-class _Example(Struct, array_like=True):
+class _Example(Struct, array_like=True, omit_defaults=True):
     owner: int
     offset: int
     key: str | None
