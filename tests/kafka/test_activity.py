@@ -14,12 +14,13 @@ def test_it_sees_a_worker_come_read_and_go(broker, new_topic):
     )
     reader = ActivityReader(settings)
 
-    def sees(workers, committed, ends):
-        wait_until(lambda: reader.read(topic) == Activity(workers, 0, committed, ends))
+    def sees(has_worker, committed, ends):
+        wait_until(lambda: reader.read(topic) == Activity(has_worker, None, committed, ends))
 
     send(broker, topic, [b'{"x": 1}'] * 5)
-    sees(0, {}, {0: 5})
+    sees(None, {}, {0: 5})
     with running(settings):
-        sees(1, {0: 5}, {0: 5})
+        sees(True, {0: 5}, {0: 5})
     send(broker, topic, [b'{"x": 1}'] * 2)
-    sees(0, {0: 5}, {0: 7})
+    sees(False, {0: 5}, {0: 7})
+    reader.close()

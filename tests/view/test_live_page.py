@@ -24,10 +24,10 @@ def test_it_tells_a_stopped_worker_from_a_quiet_topic_and_from_a_throttled_snaps
     expect(page.get_by_text("Waiting for the first snapshot")).to_be_visible()
     read, learned, waiting = {0: 1000}, {0: 1200}, {0: 1500}
     for age, activity, kind, text in [
-        (0, Activity(1, 0, read, read), "live", r"^live, updated \d+ s ago"),
-        (0, Activity(0, 0, read, waiting), "stopped", r"^worker stopped, updated \d+ s ago"),
-        (7300, Activity(1, 0, read, read), "quiet", "^quiet topic, updated 2 h ago"),
-        (7300, Activity(1, 0, learned, learned), "delayed", "^snapshot due, updated 2 h ago"),
+        (0, Activity(True, None, read, read), "live", r"^live, updated \d+ s ago"),
+        (0, Activity(False, None, read, waiting), "stopped", r"^worker stopped, updated \d+ s ago"),
+        (7300, Activity(True, None, read, read), "quiet", "quiet topic, updated 2 h ago"),
+        (7300, Activity(True, None, learned, learned), "delayed", "snapshot due, updated 2 h ago"),
         (7300, Activity(), "unknown", "^no news, updated 2 h ago"),
     ]:
         store.add(snapshot(CENTERS), time.time() - age if age else time.time() + 3600)
@@ -42,7 +42,7 @@ def test_it_tells_a_stopped_worker_from_a_quiet_topic_and_from_a_throttled_snaps
 
 def test_a_stopped_merge_is_not_live_though_the_workers_are(page, serve):
     store = store_of(snapshot(CENTERS, partition=1), merged({40: [1.0, 2.0, 3.0]}))
-    store.note_activity(Activity(workers=2, merges=0))
+    store.note_activity(Activity(has_worker=True, has_merge=False))
     serve(store)
     expect(page.locator("#detail")).to_contain_text("partition 1: cluster 5")
     expect(page.locator("#status.stopped")).to_contain_text("merge stopped")

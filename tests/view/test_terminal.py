@@ -60,7 +60,7 @@ def test_the_screen_has_labels_novel_clusters_outliers_and_the_age():
     store = SnapshotStore()
     store.add(event("born", 1, novel=True, label="lost card"))
     store.add(snapshot({1: [0.0]}, labels={1: "lost card"}, outliers=[outlier]), time.time() - 7300)
-    store.note_activity(Activity(workers=0))
+    store.note_activity(Activity(has_worker=False))
     text = drawn(screen(store, Selection(), "orders", 30))
     assert "worker stopped, updated 2 h ago" in text
     assert "novel lost card" in text

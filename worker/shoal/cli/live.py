@@ -17,7 +17,7 @@ from shoal.view.store import SnapshotStore, Update
 from shoal.view.terminal import Selection, plain_lines, screen
 
 _POLL_SECONDS = 0.05
-_ACTIVITY_SECONDS = 2.0
+_ACTIVITY_SECONDS, _UNANSWERED_SECONDS = 2.0, 10.0  # A broker logs each refusal.
 _FRAMES_PER_SECOND = 2
 
 
@@ -65,9 +65,12 @@ def following_activity(store: SnapshotStore, settings: Settings) -> Iterator[Non
 
     def follow() -> None:
         while not stopped.is_set():
+            pause = _POLL_SECONDS
             if topic := store.topic:
-                store.note_activity(reader.read(topic))
-            stopped.wait(_ACTIVITY_SECONDS if topic else _POLL_SECONDS)
+                store.note_activity(activity := reader.read(topic))
+                pause = _ACTIVITY_SECONDS if activity.ends else _UNANSWERED_SECONDS
+            stopped.wait(pause)
+        reader.close()
 
     thread = threading.Thread(target=follow, name="activity", daemon=True)
     thread.start()

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 
 class Activity(NamedTuple):
-    """Each is None if Kafka refused to say. Offsets are those of the input, by partition."""
+    """Each is None if Kafka does not say. Offsets are those of the input, by partition."""
 
-    workers: int | None = None
-    merges: int | None = None
+    has_worker: bool | None = None
+    has_merge: bool | None = None
     committed: dict[int, int] | None = None
     ends: dict[int, int] | None = None

@@ -52,16 +52,16 @@ class Pulse:
         For a group, `others_published` is when any group of its partition last had a snapshot.
         """
         age = now - published
-        workers, merges, committed, ends = self._activity
+        has_worker, has_merge, committed, ends = self._activity
         updated = f"updated {duration(age)} ago"
         stuck = now - min((self._waiting_since.get(p, now) for p in covered), default=now)
         waiting = sum(max((ends or {}).get(p, 0) - offset, 0) for p, offset in covered.items())
         behind = f" About {counted(waiting, 'newer record')} wait." if waiting > 1 else ""
         if self.outage:
             return Status("stopped", f"not live, {updated}", self.outage)
-        if workers == 0:
+        if has_worker is False:
             return Status("stopped", f"worker stopped, {updated}", f"No worker is running.{behind}")
-        if merged and merges == 0:
+        if merged and has_merge is False:
             detail = "The merge is not running. Each partition's own clusters may be newer."
             return Status("stopped", f"merge stopped, {updated}", detail)
         if age <= self._fresh_for:
@@ -72,12 +72,12 @@ class Pulse:
         if stuck > max(_STUCK_SECONDS, self._fresh_for):
             detail = f"A worker has committed nothing for {duration(stuck)}.{behind}"
             return Status("stopped", f"worker stuck, {updated}", detail)
-        if workers is None or committed is None or ends is None:
+        if has_worker is None or committed is None or ends is None:
             detail = "The topic is quiet or the worker has stopped. Kafka does not say which."
             return Status("unknown", f"no news, {updated}", detail)
         if any(committed.get(p, 0) > offset for p, offset in covered.items()):
-            detail = "The worker is learning. It spaces out large snapshots, and a slow topic's."
-            return Status("delayed", f"snapshot due, {updated}", detail)
+            detail = "Snapshots are spaced out when they are large, or when records are few."
+            return Status("delayed", f"worker learning, snapshot due, {updated}", detail)
         if waiting:
             return Status("delayed", f"records wait, {updated}", "The worker has yet to read them.")
-        return Status("quiet", f"quiet topic, {updated}", "The worker runs, and has read it all.")
+        return Status("quiet", f"worker ready, quiet topic, {updated}", "It has read every record.")

@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from itertools import islice
 from typing import Annotated
 
@@ -25,7 +26,7 @@ def watch(
     once: Annotated[bool, typer.Option("--once", help="Show the last snapshots and exit.")] = False,
 ) -> None:
     """Show the clusters live in the terminal, or as plain lines when piped."""
-    from shoal.cli.live import feed, following_activity, new_store, show, until_stopped
+    from shoal.cli.live import feed, following_activity, has_screen, new_store, show, until_stopped
     from shoal.kafka.follow import Follower
     from shoal.view.terminal import Selection
 
@@ -39,7 +40,7 @@ def watch(
         Follower(settings, "merged", ["merged_events"])
         if merged
         else Follower(settings, "snapshots", ["events"]) as follower,
-        following_activity(store, settings),
+        following_activity(store, settings) if has_screen() else nullcontext(),
     ):
         updates = islice(feed(store, follower), 1 if once else None)
         selection = Selection(None if partition is None else str(partition), group)

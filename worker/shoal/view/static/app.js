@@ -60,7 +60,8 @@ function drawAround(scene) {
   drawStatus(scene || live.isDown ? status : null);
   const link = html("button", { class: "link", value: "notes" }, "Details");
   drawNotices([
-    status?.detail && (scene || live.isDown) && [status.kind, status.detail],
+    ["stopped", "unknown"].includes(status?.kind) &&
+      (scene || live.isDown) && [status.kind, status.detail],
     live.news && ["delayed", live.news],
     scene?.truncated && [
       "delayed",
