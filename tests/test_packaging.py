@@ -61,7 +61,8 @@ def test_from_a_wheel_without_a_terminal(environment, source, tmp_path):
     clusters, vectors = re.findall(r"clusters=(\d+) vectors=(\d+)", output)[-1]
     assert int(clusters) >= 4
     assert int(vectors) == 25_000
-    assert "event=born" in output
+    assert re.search(r'partition=merged event=born .* label=".*half price', output)
+    assert re.search(r"partition=merged clusters=.* outlier_score=", output)
     assert "\x1b" not in output
 
 

@@ -1,5 +1,6 @@
 import time
 import uuid
+from contextlib import closing
 
 import pytest
 from confluent_kafka.admin import (
@@ -11,8 +12,10 @@ from confluent_kafka.admin import (
 
 from shoal.config import Settings
 from shoal.errors import ShoalError
+from shoal.kafka.activity import ActivityReader
 from shoal.kafka.connection import MissingTopicError
 from shoal.kafka.follow import Follower, Removed
+from shoal.monitoring.activity import Activity
 from tests.broker.topics import create_topic, delete_topic, producer, send, wait_until
 from tests.view.samples import event, snapshot
 
@@ -122,3 +125,5 @@ def test_it_needs_only_the_right_to_read_the_topic_and_names_that_when_missing(b
     allow("READ")
     with follow(broker, name, kafka) as follower:
         assert backlog(follower) == [FIRST]
+    with closing(ActivityReader(Settings(name=name, kafka=kafka))) as reader:
+        assert reader.read("features") == Activity()  # A refusal is not taken for a stop.

@@ -15,5 +15,7 @@ def test_clusters_are_born_merge_and_expire_in_the_first_minute():
     outputs = pipeline.drain()
     after_warm_up = {event.type for event in outputs.events if event.timestamp > 4}
     assert after_warm_up >= {"born", "merged", "expired"}
+    assert any(event.novel for event in outputs.events)
+    assert pipeline.snapshot().outliers[0].score > 10
     assert outputs.dead_letters == []
     assert len(pipeline.snapshot().features) == 6

@@ -31,7 +31,7 @@ def until_stopped() -> Iterator[None]:
 
 def new_store(settings: Settings) -> SnapshotStore:
     store = SnapshotStore(settings.output.interval.total_seconds())
-    store.caught_up = False
+    store.caught_up, store.awaits_merge = False, settings.output.merged
     return store
 
 
@@ -39,8 +39,9 @@ def feed(store: SnapshotStore, follower: Follower) -> Iterator[Iterable[Update]]
     """Fill the store. Yields the latest snapshots once caught up, and then each poll's updates."""
 
     def take() -> list[Update]:
+        restarts = follower.restarts
         received, updates = follower.poll(_POLL_SECONDS), []
-        if follower.origin != store.origin:
+        if follower.restarts != restarts or follower.origin != store.origin:
             store.start_again(follower.origin)
         for each in received:
             if isinstance(each, Removed):

@@ -2,6 +2,7 @@
 
 import logging
 import time
+import uuid
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
@@ -53,7 +54,8 @@ class Follower:
 
     `caught_up` turns true once all that was there at the start has been returned.
     `outage` says why Kafka does not answer, for as long as it does not.
-    `origin` changes when a topic has been made anew. Everything is then read again.
+    `restarts` rises when a topic has been made anew. Everything is then read again.
+    `origin` names this life of the required topic.
     """
 
     def __init__(
@@ -65,7 +67,7 @@ class Follower:
         self._types = {settings.topic(which): _TYPES[which] for which in (required, *optional)}
         self._connection = Connection(settings)
         self._topics = Topics(settings, self._connection)
-        self._restarts, self._refresh_at = 0, 0.0
+        self.restarts, self._refresh_at = 0, 0.0
         self._warned: set[str] = set()
         try:
             self._connection.partition_count(self._required)
@@ -108,7 +110,7 @@ class Follower:
 
     def _start_again(self) -> None:
         self._consumer.close()
-        self._restarts += 1
+        self.restarts += 1
         self.origin = None
         self._start()
 
@@ -133,7 +135,7 @@ class Follower:
                 self._start_again()
                 self._refresh()
                 return
-            self.origin = self.origin or f"{topic_id}/{self._restarts}"
+            self.origin = self.origin or topic_id or uuid.uuid4().hex
             if new := {(topic, partition) for partition in range(count)} - self._assigned:
                 self._consumer.incremental_assign(
                     [TopicPartition(*place, OFFSET_BEGINNING) for place in new]

@@ -8,7 +8,7 @@ import msgspec
 from shoal.view.groups import GroupList
 from shoal.view.scene import Scene
 from shoal.view.status import Status
-from shoal.view.store import SnapshotStore
+from shoal.view.store import MERGED, SnapshotStore
 from shoal.view.text import printable
 
 
@@ -43,7 +43,7 @@ def live_state(store: SnapshotStore, title: str, asked: Mapping[str, str]) -> Li
         if first := next((row for row in rows if source in (None, str(row.partition))), None):
             source, group = str(first.partition), first.group
     elif source is None:
-        source = next(iter(sources), None)
+        source = MERGED if store.awaits_merge else next(iter(sources), None)
     shown = store.shown(source, group) if source else None
     scene = store.scene(source, group) if source else None
     version = f"{zlib.crc32(msgspec.json.encode(scene)):x}" if scene else None

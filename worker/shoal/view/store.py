@@ -53,6 +53,7 @@ class SnapshotStore:
 
     def __init__(self, interval: float = 0.0) -> None:
         self.caught_up = True
+        self.awaits_merge = False  # A page then opens on the merged view, even before it exists.
         self.topic: str | None = None
         self._pulse = Pulse(interval)
         self._lock = threading.Lock()

@@ -1,6 +1,6 @@
 """A made-up stream of shop orders, whose clusters drift, appear, expire, merge and split.
 
-The pattern repeats every 90 seconds.
+A few orders are outliers. The pattern repeats every 90 seconds.
 """
 
 from collections.abc import Iterator
@@ -72,6 +72,12 @@ _KINDS = [
         {18: 0, 26: 15, 72: 15, 76: 0},
     ),
 ]
+_STRANGE_EVERY = 25  # ticks
+_STRANGE = [
+    ("grand piano", (2400, 310, 0.05, 1400, 14, 1500)),
+    ("gift card, 90 times", (4500, 2.5, 0.04, 20, 54, 1)),
+    ("sushi box", (31, 3, 0.06, 160, 840, 900)),
+]
 
 
 def ticks(seed: int = 0) -> Iterator[list[bytes]]:
@@ -90,6 +96,8 @@ def ticks(seed: int = 0) -> Iterator[list[bytes]]:
             "odds and ends" if noise else _KINDS[kind].baskets[turn % len(_KINDS[kind].baskets)]
             for turn, (kind, noise) in enumerate(zip(kinds, is_noise, strict=True))
         ]
+        if tick % _STRANGE_EVERY == _STRANGE_EVERY - 1:
+            baskets[0], rows[0] = _STRANGE[tick // _STRANGE_EVERY % len(_STRANGE)]
         yield [
             msgspec.json.encode({**dict(zip(_RANGES, row, strict=True)), "basket": basket})
             for row, basket in zip(np.abs(rows).round(3).tolist(), baskets, strict=True)

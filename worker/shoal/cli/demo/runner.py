@@ -10,7 +10,7 @@ from itertools import islice
 from typing import get_args
 
 from shoal.cli.demo import orders
-from shoal.cli.live import feed, has_screen, show
+from shoal.cli.live import feed, has_screen, new_store, show
 from shoal.clustering import warm_up
 from shoal.config import OutputTopic, Settings
 from shoal.errors import ShoalError
@@ -18,39 +18,39 @@ from shoal.kafka.embedded import embedded_broker
 from shoal.kafka.follow import Follower
 from shoal.kafka.sender import Sender
 from shoal.kafka.worker import Worker
+from shoal.pipeline import merging
 from shoal.view.server import serve_view
-from shoal.view.store import SnapshotStore, Update
+from shoal.view.store import MERGED, SnapshotStore, Update
 from shoal.view.terminal import Selection
 
 TOPIC = "demo-orders"
 
+_PARTITIONS = 4  # as the embedded broker gives every topic
 _PORT = 9465  # as `shoal view` has it
-_KEY = b"shop"  # One key keeps the stream in one partition. This one hashes to the first.
-_PARTITION = "0"
-_MOST_UNREAD = 10_000  # The embedded broker keeps only about three times as many records.
+_MOST_UNREAD = 30_000  # The embedded broker keeps only about four times as many records.
 _LOADING_SECONDS = 2.0  # Loading cached code is quicker than this, and compiling is slower.
 
 
 def run_demo(seconds: int | None) -> None:
     _compile()
-    store = SnapshotStore()
     topics = [TOPIC, *map(_settings("").topic, get_args(OutputTopic))]
     with embedded_broker(topics) as servers:
         settings = _settings(servers)
+        store = new_store(settings)
         with (
             _running_worker(settings) as worker,
-            Follower(settings, "snapshots", ["events"]) as follower,
+            Follower(settings, "snapshots", ["events", "merged", "merged_events"]) as follower,
             _serving(store) as address,
         ):
             heading = f"Made-up orders, clustered live. The view is at {address}"
             if not has_screen():
                 print(heading, flush=True)
             updates = _stream(Sender(settings), seconds, worker, store, feed(store, follower))
-            show(store, updates, heading, Selection(_PARTITION))
+            show(store, updates, heading, Selection(MERGED))
 
 
 def send_only(servers: str, seconds: int | None) -> None:
-    sender = Sender(_settings(servers), create_partitions=4)
+    sender = Sender(_settings(servers), create_partitions=_PARTITIONS)
     print(f"Sending made-up orders to the topic {TOPIC} on {servers}.", flush=True)
     try:
         for records in _paced(seconds):
@@ -65,9 +65,9 @@ def _settings(servers: str) -> Settings:
     return Settings.model_validate(
         {
             "kafka": {"bootstrap.servers": servers},
-            "input": {"topic": TOPIC, "keep": ["basket"]},
-            "clustering": {"horizon": orders.HORIZON},
-            "output": {"interval": "1s"},
+            "input": {"topic": TOPIC, "text": "basket"},
+            "clustering": {"horizon": orders.HORIZON // _PARTITIONS},
+            "output": {"interval": "1s", "merged": True},
             "topics": {"manage": False},
         }
     )
@@ -79,6 +79,7 @@ def _compile() -> None:
     notice.start()
     try:
         warm_up()
+        merging.warm_up()
     finally:
         notice.cancel()
 
@@ -114,11 +115,11 @@ def _stream(
     store: SnapshotStore,
     updates: Iterator[Iterable[Update]],
 ) -> Iterator[Iterable[Update]]:
-    """Send the orders, and pass on the updates until the last order shows in a snapshot."""
+    """Send the orders, and pass on the updates until the last order shows in the merged view."""
     sent = 0
 
     def unread() -> int:
-        last = store.snapshots().get(_PARTITION)
+        last = store.snapshots().get(MERGED)
         return sent - (last.vectors if last else 0)
 
     def updates_until(most_unread: int) -> Iterator[Iterable[Update]]:
@@ -131,7 +132,7 @@ def _stream(
         if worker.done():
             return
         for record in records:
-            sender.send(record, _KEY)
+            sender.send(record)
         sent += len(records)
         yield from updates_until(_MOST_UNREAD)
     sender.finish()

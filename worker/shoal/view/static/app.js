@@ -36,6 +36,9 @@ function currentGroups() {
   return { ...report.groups, rows, found: rows.length };
 }
 
+/** Until there is a scene, the server may propose a source that the reader has not chosen. */
+const shownPlace = () => ({ ...choice, source: choice.source ?? live.state?.source ?? null });
+
 function draw() {
   keepingFocus(() => {
     const scene = currentScene();
@@ -51,7 +54,7 @@ function drawAround(scene) {
   document.querySelector("main").classList.toggle("no-scene", !scene);
   byId("waiting").hidden = Boolean(scene);
   byId("waiting").textContent = scene ? "" : whyNoScene();
-  drawSource(live.state?.sources ?? [], choice);
+  drawSource(live.state?.sources ?? [], shownPlace());
   drawGroups(groups, choice);
   drawTotals(scene);
   const status = live.isDown
@@ -99,7 +102,7 @@ function lostContact(scene) {
 }
 
 function whyNoScene() {
-  const { source, group } = choice;
+  const { source, group } = shownPlace();
   const name = group === null ? sourceName(source) : `Group ${group}`;
   if (report) return `${name} is not in this report.`;
   if (live.isDown) return source === null && group === null ? "" : `${name} cannot be loaded.`;

@@ -21,7 +21,7 @@ function drawList(scene, chosen, found) {
     const bar = html("i", { style: { width: `${width}%`, background: scene.colours[id] } });
     return row(
       `cluster ${id}`,
-      { "data-cluster": id, "aria-pressed": id === chosen },
+      { "data-cluster": id, "aria-pressed": id === chosen, class: isGone ? "row gone" : "row" },
       badge(scene, id),
       html("span", { class: "label", title: label }, novel && novelTag(), own(label)),
       html("b", {}, isGone ? "gone" : percent(share)),

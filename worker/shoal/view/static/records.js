@@ -15,7 +15,7 @@ function recordCard({ place, key, timestamp, fields, readings, score, reasons })
       {},
       score !== null && html("b", {}, `score ${score < 100 ? score.toFixed(1) : count(score)} `),
       timestamp !== null && `${when(timestamp)} · `,
-      place,
+      html("span", {}, place),
       key !== null && [" · key ", own(key)],
     ),
     reasons.map(([name, value, usual]) =>
