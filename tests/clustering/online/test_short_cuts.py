@@ -58,3 +58,37 @@ def test_leaders_founded_and_evicted_within_a_block_are_seen(capacity):
     for row in rows:
         single.partial_fit([row])
     assert single.to_bytes() == Clusterer(**settings).partial_fit(rows).to_bytes()
+
+
+def nearest_and_found(model, rows):
+    """Each row's exact distance, and the one that learning found for it in the same state."""
+    data = model.to_bytes()
+    found = [Clusterer.from_bytes(data).learn([row]).distances[0] for row in rows]
+    return model.assign(rows).distances, np.array(found)
+
+
+@pytest.mark.parametrize("dimensions", [12, 100])
+def test_the_search_in_bytes_finds_a_slot_about_as_near_as_the_nearest(dimensions):
+    random = np.random.default_rng(0)
+    rows = labelled(spaced(6, dimensions, 0.4), 4150, 0.06)[0]
+    model = Clusterer().partial_fit(rows[:4000])
+    assert model._state.model.pool.grid_density > 0
+    far = rows[:40] + random.normal(0, 3, (40, dimensions))
+    exact, found = nearest_and_found(model, np.vstack([rows[4000:], far]))
+    assert np.quantile(found / exact, 0.9) < 1.01
+    assert (found / exact).max() < 1.06
+
+
+def test_clusters_much_finer_than_a_byte_are_searched_exactly():
+    random = np.random.default_rng(0)
+    centers = np.repeat(random.random((2, 12)), 2, axis=0) + random.normal(0, 0.002, (4, 12))
+    rows = labelled(centers, 4050, 0.0001)[0]
+    exact, found = nearest_and_found(Clusterer().partial_fit(rows[:4000]), rows[4000:])
+    np.testing.assert_allclose(found, exact, rtol=1e-3)
+
+
+def test_outliers_are_the_same_whether_or_not_scores_are_asked_for():
+    rows = labelled(spaced(6, 48, 0.4), 6000, 0.03, noise=0.003)[0]
+    scored, unscored = Clusterer(), Clusterer().partial_fit(rows)
+    assert (scored.learn(rows).scores > 1).sum() == unscored.stats().outliers > 5
+    assert scored.to_bytes() == unscored.to_bytes()

@@ -98,7 +98,7 @@ def tampered(change):
         lambda stored: stored.arrays["pool.means"].fill(np.nan),
         lambda stored: stored.arrays.update({"pool.means": stored.arrays["pool.means"][1:]}),
         lambda stored: stored.arrays.pop("pool.costs"),
-        lambda stored: stored.numbers.update({"pool.bound_features": 3}),
+        lambda stored: stored.numbers.update({"pool.grid_density": 3.0}),
         lambda stored: stored.numbers.update({"pool.has_gaps": True}),
         lambda stored: stored.numbers.update({"clock.vectors": 1.5}),
     ],

@@ -13,7 +13,8 @@ Singles = Annotated[NDArray[np.float32], np.float32, 1]
 SingleRows = Annotated[NDArray[np.float32], np.float32, 2]
 Integers = Annotated[NDArray[np.int64], np.int64, 1]
 Shorts = Annotated[NDArray[np.int16], np.int16, 1]
-Bytes = Annotated[NDArray[np.uint8], np.uint8, 1]
+Words = Annotated[NDArray[np.int32], np.int32, 1]
+WordRows = Annotated[NDArray[np.int32], np.int32, 2]
 IntegerRows = Annotated[NDArray[np.int64], np.int64, 2]
 
 LANES = 16  # The loop takes this many numbers at once, so rows are padded to a multiple of it.

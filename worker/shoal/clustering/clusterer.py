@@ -224,13 +224,3 @@ class Clusterer:
 
     def _maintain(self, model: Model, changes: list[Change] | None, final: bool = False) -> None:
         maintain(self._state, model, changes, final)
-
-
-def warm_up() -> None:
-    """Compile all compiled code now, or load it from the cache."""
-    rows = np.ma.masked_equal(np.tile(np.eye(3, dtype=np.float32), (5, 1)) + 1, 2)
-    for algorithm in "adaptive", "leader":
-        model = Clusterer(algorithm=algorithm).partial_fit(rows.data).partial_fit(rows)
-        for use in model.settle, model.snapshot, model.stats:
-            use()
-        model.predict(rows)

@@ -34,7 +34,7 @@ def maintain(state: State, model: Model, changes: list[Change] | None, final: bo
     refresh.follow_scale(model, workspace)
     if model.clock.vectors >= FIRST_RENEWAL:
         allow_norms(model)
-        renew_norms(model, final)
+        renew_norms(model, workspace, final)
     regroup(model, workspace, state, EventLog(state, changes))
 
 
@@ -79,5 +79,5 @@ def regroup(model: Model, workspace: Workspace, state: State, events: EventLog) 
             model.norms.farthest,
             clock.vectors,
         )
-        refresh.renew_costs(model, workspace, summary.neighbours)
+        refresh.renew_costs(model, workspace, summary)
     schedule_next(model.schedule, clock, pool.capacity, pool.weight, changes == 0)

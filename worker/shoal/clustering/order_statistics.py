@@ -1,9 +1,9 @@
-"""Order statistics for compiled code, in place."""
+"""Order statistics and sorting for compiled code. They compile far sooner than numba's own."""
 
 import numpy as np
 
-from shoal.clustering.arrays import Floats
-from shoal.clustering.compiler.jit import helper, inlined
+from shoal.clustering.arrays import Floats, Integers
+from shoal.clustering.compiler.jit import allocating_helper, helper, inlined
 
 
 @inlined
@@ -44,3 +44,31 @@ def percentile(values: Floats, size: int, percent: float) -> float:
     for k in range(rank + 2, size):
         above = min(above, values[k])
     return float(below + (above - below) * (position - rank))
+
+
+@allocating_helper
+def ascending(values: Floats, size: int) -> Integers:
+    """The places of the first `size` values in order. None may be negative.
+
+    This is a stable radix sort. Values that are equal as float32 keep their order.
+    """
+    rounded, starts = np.zeros(size, np.float32), np.zeros(4 * 256, np.int64)
+    order, moved, digits = (
+        np.zeros(size, np.int64),
+        np.zeros(size, np.int64),
+        rounded.view(np.uint8),
+    )
+    for k in range(size):
+        order[k], rounded[k] = k, min(values[k], 1e38)
+    for k in range(4 * size):
+        starts[k % 4 * 256 + np.int64(digits[k])] += 1
+    for byte in range(4):
+        start = 0
+        for k in range(byte * 256, (byte + 1) * 256):
+            starts[k], start = start, start + starts[k]
+        for place in order:
+            bucket = np.uint64(byte * 256 + np.int64(digits[np.uint64(4 * place + byte)]))
+            moved[np.uint64(starts[bucket])] = place
+            starts[bucket] += 1
+        order, moved = moved, order
+    return order

@@ -78,6 +78,12 @@ def enable(dispatcher: Any) -> None:
     dispatcher.compile = _despite_a_failed_save(dispatcher.compile)
 
 
+def awaits(module_file: str) -> bool:
+    """Whether the cache has nothing of that module's yet, and can take it."""
+    folder = _folder(Path(module_file))
+    return os.access(folder, os.W_OK) and not any(folder.iterdir())
+
+
 def _despite_a_failed_save(compile: Callable[[Any], Any]) -> Callable[[Any], Any]:
     def attempt(signature: Any) -> Any:
         try:

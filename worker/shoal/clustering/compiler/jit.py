@@ -17,6 +17,7 @@ INTERPRETED: bool = bool(config.DISABLE_JIT)  # type: ignore[attr-defined]
 
 _CPU_NAME, _CPU_FEATURES = cpu_target.target_context.codegen().magic_tuple()[1:]
 HAS_AVX512 = _CPU_NAME == "x86-64-v4" or "+avx512f" in _CPU_FEATURES
+HAS_VNNI = "+avx512vnni" in _CPU_FEATURES
 
 
 def _ignore_literals(dispatcher: Any) -> None:

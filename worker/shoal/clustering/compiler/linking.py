@@ -5,6 +5,7 @@ level, which would more than double the time to compile. These pipelines give it
 put all of that off until the kernel.
 """
 
+import gc
 from graphlib import TopologicalSorter
 from typing import Any
 
@@ -82,7 +83,13 @@ def _pipeline(library: Any) -> type:
     class Pipeline(compiler.Compiler):
         def compile_extra(self, func: Any) -> Any:
             self.state.library = library(self.state.targetctx.codegen(), func.__qualname__)
-            return super().compile_extra(func)  # type: ignore[no-untyped-call]
+            collecting = gc.isenabled()
+            gc.disable()  # Compiling makes millions of objects, and searching them frees few.
+            try:
+                return super().compile_extra(func)  # type: ignore[no-untyped-call]
+            finally:
+                if collecting:
+                    gc.enable()
 
     return Pipeline
 

@@ -28,7 +28,7 @@ from typing import (
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import types
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     NativeValue,
@@ -184,20 +184,21 @@ def _get(context: Any, builder: Any, owner: _StructType, base: Any, name: str) -
     if not isinstance(kind, types.Array):
         model = context.data_model_manager[kind]
         return model.from_data(builder, word(0, model.get_data_type()))
-    array = context.make_array(kind)(context, builder)
-    shape = [word(1 + axis, _WORD) for axis in range(kind.ndim)]
-    strides = [_WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
-    for length in shape[:0:-1]:
-        strides.insert(0, builder.mul(strides[0], length))
-    context.populate_array(
-        array,
-        data=word(0, array.data.type),
-        shape=cgutils.pack_array(builder, shape),  # type: ignore[no-untyped-call]
-        strides=cgutils.pack_array(builder, strides),  # type: ignore[no-untyped-call]
-        itemsize=strides[-1],
-        meminfo=None,
-    )
-    return array._getvalue()
+    # numba's own way to build an array goes through memory, which takes far longer to compile.
+    model = context.data_model_manager[kind]
+    array, place = model.get_value_type()(None), model.get_field_position
+    data = word(0, array.type.elements[place("data")])
+    size = stride = _WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
+    count = None
+    for axis in reversed(range(kind.ndim)):
+        length = word(1 + axis, _WORD)
+        array = builder.insert_value(array, length, [place("shape"), axis])
+        array = builder.insert_value(array, stride, [place("strides"), axis])
+        count = builder.mul(count, length) if count else length
+        stride = builder.mul(stride, length) if axis else stride
+    for field, value in ("data", data), ("itemsize", size), ("nitems", count):
+        array = builder.insert_value(array, value, place(field))
+    return array
 
 
 @lower_setattr_generic(_StructType)  # type: ignore[no-untyped-call, untyped-decorator]

@@ -9,10 +9,9 @@ from shoal.clustering.grouping.closest import alike_gap, merge_closest
 from shoal.clustering.grouping.cuts import cut, last_merges
 from shoal.clustering.grouping.density import estimate_density
 from shoal.clustering.grouping.links import link, smooth_borders
-from shoal.clustering.grouping.summary import Grouping, Summary
+from shoal.clustering.grouping.summary import Grouping, Summary, none_yet
 from shoal.clustering.grouping.tree import grow_tree
 from shoal.clustering.grouping.valleys import divide_at_valleys
-from shoal.clustering.results import NOISE
 
 PLANE = 2  # In so few dimensions, the valleys tell all.
 
@@ -21,7 +20,7 @@ PLANE = 2  # In so few dimensions, the valleys tell all.
 def group_adaptively(summary: Summary) -> Grouping:
     extents, borders = np.zeros(summary.count), np.zeros(summary.count)
     if summary.too_early:
-        return Grouping(np.zeros(summary.count, np.int64) + NOISE, extents, borders)
+        return Grouping(none_yet(summary.count), extents, borders)
     density = estimate_density(summary)
     regions = divide_at_valleys(summary, density)
     draw_borders(summary, density, Grouping(regions, extents, borders))

@@ -14,7 +14,14 @@ import numpy as np
 from shoal.clustering.arrays import Floats, Integers, SingleRows
 from shoal.clustering.compiler.jit import allocating_helper, helper
 from shoal.clustering.grouping.density import Density
-from shoal.clustering.grouping.groups import Groups, gathered, join, moments, separation, singletons
+from shoal.clustering.grouping.groups import (
+    Groups,
+    find_axis,
+    gathered,
+    join,
+    separation,
+    singletons,
+)
 from shoal.clustering.grouping.hysteresis import least_count, reluctance
 from shoal.clustering.grouping.links import Links
 from shoal.clustering.grouping.summary import Summary
@@ -49,8 +56,8 @@ class _Scratch(NamedTuple):
 def _flow_between(links: Links, groups: Groups, group: int, other: int) -> float:
     slot, flow = group, 0.0
     while slot >= 0:
-        for at in range(links.starts[slot], links.starts[slot + 1]):
-            flow += links.flows[at] * (groups.of_slot[links.targets[at]] == other)
+        for at in range(np.uint64(links.starts[slot]), np.uint64(links.starts[slot + 1])):
+            flow += links.flows[at] * (groups.of_slot[np.uint64(links.targets[at])] == other)
         slot = groups.following[slot]
     return flow
 
@@ -60,7 +67,7 @@ def _gaussian_flow(
     summary: Summary, links: Links, groups: Groups, sides: tuple[int, int], scratch: _Scratch
 ) -> float:
     """What would cross between them if they were one Gaussian, along the scratch's axis."""
-    axis, origin, offset = scratch.vectors[0], scratch.vectors[1], scratch.vectors[2]
+    offset, origin, axis = scratch.vectors[0], scratch.vectors[1], scratch.vectors[2]
     along = scratch.along
     first, second = groups.weight[sides[0]], groups.weight[sides[1]]
     weight, total, squares, steps = first + second, 0.0, 0.0, 1e-300
@@ -74,15 +81,15 @@ def _gaussian_flow(
     for slot in sides:
         while slot >= 0:
             for at in range(links.starts[slot], links.starts[slot + 1]):
-                other = links.targets[at]
-                if groups.of_slot[other] == sides[0] or groups.of_slot[other] == sides[1]:
-                    steps += links.flows[at] * abs(along[slot] - along[other]) / 2
+                other = np.uint64(links.targets[np.uint64(at)])
+                within = (groups.of_slot[other] == sides[0]) | (groups.of_slot[other] == sides[1])
+                steps += links.flows[np.uint64(at)] * abs(along[slot] - along[other]) * within / 2
             slot = groups.following[slot]
     deviation = math.sqrt(max(squares / weight - (total / weight) ** 2, 1e-300))
     return float(steps * _GAUSSIAN_PEAK / deviation * 4 * first * second / weight**2)
 
 
-@allocating_helper
+@helper
 def _is_bottleneck(
     summary: Summary,
     density: Density,
@@ -101,13 +108,11 @@ def _is_bottleneck(
     supported = min(groups.counted[first], groups.counted[second]) >= least_count(summary, shift)
     if not supported or leak * strictness > MOST_LEAK:
         return False
-    axis, origin = scratch.vectors[0], scratch.vectors[1]
-    within = moments(summary, groups, first, axis) + moments(summary, groups, second, origin)
-    subtract(axis, origin, axis)
+    within, axis = find_axis(summary, groups, first, second, scratch.vectors), scratch.vectors[2]
     lighter = min(groups.weight[first], groups.weight[second])
     if dot(axis, axis) < within * (APART + APART_BY_CHANCE / lighter) * strictness:
         return False
-    apart, alignment = separation(summary, groups, first, second)
+    apart, alignment = separation(summary, groups, first, second, scratch.vectors, within)
     if alignment > ALIGNED and apart < EVEN_BAR + (1 + shift) * CHANCE / math.sqrt(lighter):
         return False
     needed = NARROW + HYSTERESIS * shift + CHANCE / math.sqrt(lighter) + PER_LEAK * leak

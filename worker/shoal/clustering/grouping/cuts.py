@@ -4,10 +4,10 @@ import numpy as np
 
 from shoal.clustering.arrays import Integers
 from shoal.clustering.compiler.jit import allocating_helper
-from shoal.clustering.grouping.groups import join, moments, singletons
+from shoal.clustering.grouping.groups import find_axis, join, singletons
 from shoal.clustering.grouping.summary import Summary
 from shoal.clustering.grouping.tree import Tree, sides_of
-from shoal.clustering.grouping.vectors import squared_distance
+from shoal.clustering.grouping.vectors import dot
 from shoal.clustering.results import NOISE
 
 
@@ -27,13 +27,12 @@ def cut(summary: Summary, tree: Tree, regions: Integers, undone: Integers) -> In
 def last_merges(summary: Summary, tree: Tree, regions: Integers, alike: float) -> Integers:
     """Mark as many as leave the wanted number of groups. Both sides need support, and to differ."""
     groups, undone, found = singletons(summary), np.zeros(summary.count, np.int64), 0
-    centers = np.zeros((2, summary.points.shape[1]), np.float32)
+    vectors = np.zeros((3, summary.points.shape[1]), np.float32)
     for merge in tree.order:
         first, second = sides_of(tree, groups, merge)
         if min(groups.counted[first], groups.counted[second]) >= summary.support:
-            gap = moments(summary, groups, first, centers[0])
-            gap += moments(summary, groups, second, centers[1])
-            undone[merge] = gap + squared_distance(centers[0], centers[1]) > alike
+            scatter = find_axis(summary, groups, first, second, vectors)
+            undone[merge] = scatter + dot(vectors[2], vectors[2]) > alike
         join(groups, first, second)
     for slot in range(summary.count):
         if regions[slot] >= 0 and groups.of_slot[slot] == slot:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shoal.clustering.arrays import Floats, Integers, Singles
+from shoal.clustering.arrays import Floats, Integers, SingleRows, Singles
 from shoal.clustering.compiler.jit import allocating_helper, helper
 from shoal.clustering.grouping.summary import Summary
 from shoal.clustering.grouping.vectors import add_scaled, clear, dot, squared_distance, subtract
@@ -99,18 +99,24 @@ def moments(summary: Summary, groups: Groups, group: int, center: Singles) -> fl
     return float(scatter / groups.weight[group])
 
 
-@allocating_helper
-def separation(summary: Summary, groups: Groups, first: int, second: int) -> tuple[float, float]:
+@helper
+def find_axis(summary: Summary, groups: Groups, first: int, second: int, into: SingleRows) -> float:
+    """Fill in two groups' centres and their difference, and return the sum of their scatters."""
+    scatter = moments(summary, groups, first, into[0]) + moments(summary, groups, second, into[1])
+    subtract(into[0], into[1], into[2])
+    return scatter
+
+
+@helper
+def separation(
+    summary: Summary, groups: Groups, first: int, second: int, vectors: SingleRows, scatter: float
+) -> tuple[float, float]:
     """The distance between two groups' centres, over their standard deviations along that axis.
 
     The halves of a Gaussian have 1.32, and those of an even bar 1.73. The second number is the
-    share of their scatter that lies along the axis.
+    share of their scatter that lies along the axis. `vectors` and `scatter` are from `find_axis`.
     """
-    vectors = np.zeros((3, summary.points.shape[1]), np.float32)
-    scatter = moments(summary, groups, first, vectors[0])
-    scatter += moments(summary, groups, second, vectors[1])
     axis, deviations, variances = vectors[2], 1e-300, 0.0
-    subtract(vectors[0], vectors[1], axis)
     square = dot(axis, axis)
     for side in range(2):
         group = slot = second if side else first

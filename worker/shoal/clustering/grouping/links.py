@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from shoal.clustering.arrays import Floats, Integers
-from shoal.clustering.compiler.jit import allocating_helper
+from shoal.clustering.compiler.jit import allocating_helper, helper, inlined
 from shoal.clustering.grouping.density import inside
-from shoal.clustering.grouping.summary import TO_STAY, Summary
+from shoal.clustering.grouping.summary import TO_STAY, Summary, none_yet
 
 
 class Links(NamedTuple):
@@ -18,6 +18,33 @@ class Links(NamedTuple):
     targets: Integers
     flows: Floats
     kept: Floats  # the weight that each slot keeps within itself
+
+
+@inlined
+def add_flow(links: Links, places: Integers, start: int, end: int, target: int, flow: float) -> int:
+    """Add to a list's link to the target, which may be a new one. Return the list's end.
+
+    `places` has the place of each target's latest link. No branch here can be mispredicted.
+    """
+    place = places[np.uint64(target)]
+    is_new = place < start
+    place += (end - place) * is_new
+    links.targets[np.uint64(end)], links.flows[np.uint64(end)] = target, 0.0
+    links.flows[np.uint64(place)] += flow
+    places[np.uint64(target)] = place
+    return int(end + is_new)
+
+
+@helper
+def _add_up_pairs(links: Links, places: Integers) -> None:
+    """Slots that are each other's neighbours have been listed twice."""
+    end = 0
+    for slot in range(len(places)):
+        first, start = links.starts[slot], end
+        links.starts[slot] = start
+        for at in range(first, links.starts[slot + 1]):
+            end = add_flow(links, places, start, end, links.targets[at], links.flows[at])
+    links.starts[len(places)] = end
 
 
 @allocating_helper
@@ -52,7 +79,9 @@ def link(summary: Summary, regions: Integers) -> Links:
                     at = starts[end + 1]
                     targets[at], flows[at] = target, summary.weights[slot] * pull / whole
                     starts[end + 1] += 1
-    return Links(starts, targets, flows, kept)
+    links = Links(starts, targets, flows, kept)
+    _add_up_pairs(links, none_yet(count))
+    return links
 
 
 @allocating_helper
@@ -69,7 +98,11 @@ def smooth_borders(summary: Summary, links: Links, regions: Integers, labels: In
         weights[group] = 1 / math.sqrt(weights[group]) if supported else 0.0
     for _ in range(2):
         for slot in range(count):
-            best = labels[slot]
+            best, on_border = labels[slot], False
+            for at in range(links.starts[slot], links.starts[slot + 1]):
+                on_border |= labels[np.uint64(links.targets[np.uint64(at)])] != best
+            if not on_border:
+                continue
             flows[best] = links.kept[slot]
             for at in range(links.starts[slot], links.starts[slot + 1]):
                 if regions[links.targets[at]] == regions[slot]:

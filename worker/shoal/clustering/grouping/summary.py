@@ -5,6 +5,7 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from shoal.clustering.arrays import FloatRows, Floats, IntegerRows, Integers, SingleRows
+from shoal.clustering.compiler.jit import allocating_helper
 from shoal.clustering.compiler.structs import struct
 
 NEW_AGE = 0.5  # A group is new if its vectors have less than this share of the mean age.
@@ -50,6 +51,15 @@ class Grouping(NamedTuple):
     groups: Integers  # or NOISE
     extents: Floats  # how far from the slot its group's vectors lie, or infinite if that is unknown
     borders: Floats  # how far from it the noise begins
+
+
+@allocating_helper
+def none_yet(count: int) -> Integers:
+    """That many places, each -1. `np.full` would take far longer to compile."""
+    places = np.zeros(count, np.int64)
+    for k in range(count):
+        places[k] = -1
+    return places
 
 
 def new_summary(points: SingleRows, capacity: int, neighbours: int) -> Summary:

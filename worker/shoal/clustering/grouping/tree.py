@@ -10,8 +10,9 @@ import numpy as np
 from shoal.clustering.arrays import Floats, Integers
 from shoal.clustering.compiler.jit import allocating_helper, helper, inlined
 from shoal.clustering.grouping.groups import Groups, join, singletons
-from shoal.clustering.grouping.links import Links
-from shoal.clustering.grouping.summary import Summary
+from shoal.clustering.grouping.links import Links, add_flow
+from shoal.clustering.grouping.summary import Summary, none_yet
+from shoal.clustering.order_statistics import ascending
 
 ACROSS = 1e-9  # A link across a valley counts so little that each region is whole before it does.
 LOYALTY, YOUNG_LOYALTY = 0.1, 0.3  # what a link counts between the last grouping's clusters
@@ -33,58 +34,61 @@ def sides_of(tree: Tree, groups: Groups, merge: int) -> tuple[int, int]:
 
 
 class _Lists(NamedTuple):
-    """Each group's links, as a list that is shortened to one link a neighbour as it is read."""
+    """Each group's links. Those of a new group are written after all the others."""
 
-    heads: Integers
-    tails: Integers
-    following: Integers
-    flows: Floats
-    known: Integers  # scratch: a neighbour's link, plus 1
+    links: Links  # whose targets are slots of the neighbours
+    stops: Integers
+    places: Integers
 
 
 @allocating_helper
 def _list_links(summary: Summary, links: Links, regions: Integers) -> _Lists:
-    count, size = summary.count, len(links.flows)
-    heads, tails = np.empty(count, np.int64), np.empty(count, np.int64)
-    following, flows = np.empty(size, np.int64), np.empty(size)
-    loyalty = LOYALTY if summary.settled else YOUNG_LOYALTY
+    count, loyalty = summary.count, LOYALTY if summary.settled else YOUNG_LOYALTY
+    size = links.starts[count] + count * (count + 3) // 2  # Only a small part of that is touched.
+    own = Links(np.zeros(count, np.int64), np.empty(size, np.int64), np.empty(size), links.kept)
+    stops = np.zeros(count, np.int64)
     for slot in range(count):
-        start, stop, before = links.starts[slot], links.starts[slot + 1], summary.previous[slot]
-        heads[slot], tails[slot] = start if start < stop else -1, stop - 1
-        for at in range(start, stop):
-            other = links.targets[at]
-            following[at], flows[at] = at + 1 if at + 1 < stop else -1, links.flows[at]
-            if regions[other] != regions[slot]:
-                flows[at] *= ACROSS
-            if min(before, summary.previous[other]) >= 0 and before != summary.previous[other]:
-                flows[at] *= loyalty
-    return _Lists(heads, tails, following, flows, np.zeros(count, np.int64))
+        own.starts[slot], stops[slot] = links.starts[slot], links.starts[slot + 1]
+        before = summary.previous[slot]
+        for at in range(own.starts[slot], stops[slot]):
+            other = own.targets[at] = links.targets[at]
+            apart = (min(before, summary.previous[other]) >= 0) & (
+                before != summary.previous[other]
+            )
+            factor = (ACROSS if regions[other] != regions[slot] else 1.0) * (
+                loyalty if apart else 1.0
+            )
+            own.flows[at] = links.flows[at] * factor
+    return _Lists(own, stops, none_yet(count))
 
 
 @helper
-def _nearest(links: Links, lists: _Lists, groups: Groups, group: int) -> tuple[int, float]:
-    at, last = lists.heads[group], -1
-    lists.heads[group] = -1
-    while at >= 0:
-        other = groups.of_slot[links.targets[at]]
-        if lists.known[other]:
-            lists.flows[lists.known[other] - 1] += lists.flows[at]
-        elif other != group:
-            if last < 0:
-                lists.heads[group] = at
-            else:
-                lists.following[last] = at
-            lists.known[other], last = at + 1, at
-        at = lists.following[at]
-    if last >= 0:
-        lists.following[last], lists.tails[group] = -1, last
-    best, most, at = -1, 0.0, lists.heads[group]
-    while at >= 0:
-        other = groups.of_slot[links.targets[at]]
-        lists.known[other] = 0
-        if lists.flows[at] > most * groups.weight[other]:
-            best, most = other, lists.flows[at] / groups.weight[other]
-        at = lists.following[at]
+def _join_lists(lists: _Lists, groups: Groups, sides: tuple[int, int], start: int) -> int:
+    """Write the list of two groups that have just been joined at `start`, and return its end."""
+    links, end, whole = lists.links, start, groups.of_slot[sides[0]]
+    for side in sides:
+        for at in range(np.uint64(links.starts[side]), np.uint64(lists.stops[side])):
+            other = groups.of_slot[np.uint64(links.targets[at])]
+            end = add_flow(links, lists.places, start, end, other, links.flows[at])
+    if lists.places[whole] >= start:  # That is the flow between the two.
+        links.flows[lists.places[whole]] = 0.0
+    links.starts[whole], lists.stops[whole] = start, end
+    return end
+
+
+@helper
+def _nearest(lists: _Lists, groups: Groups, group: int, flows: Floats) -> tuple[int, float]:
+    """`flows` is scratch, and is left at 0. Several links may lead to a group that has grown."""
+    links, best, most = lists.links, -1, 0.0
+    places = range(np.uint64(links.starts[group]), np.uint64(lists.stops[group]))
+    for at in places:
+        links.targets[at] = groups.of_slot[np.uint64(links.targets[at])]
+        flows[np.uint64(links.targets[at])] += links.flows[at]
+    for at in places:
+        other = np.uint64(links.targets[at])
+        close, flows[other] = flows[other] / groups.weight[other], 0.0
+        if close > most:
+            best, most = links.targets[at], close
     return best, most / groups.weight[group]
 
 
@@ -95,13 +99,14 @@ def grow_tree(summary: Summary, links: Links, regions: Integers) -> Tree:
     firsts, seconds = np.empty(count, np.int64), np.empty(count, np.int64)
     chain, closeness = np.empty(count + 1, np.int64), np.empty(count + 1)
     distances, heights, merges = np.empty(count), np.zeros(count), 0
+    flows, end = np.zeros(count), links.starts[count]
     for start in range(count):
         length = 0
         while regions[start] >= 0:
             if length == 0:
                 chain[0], closeness[0], length = groups.of_slot[start], 0.0, 1
             group = chain[length - 1]
-            other, close = _nearest(links, lists, groups, group)
+            other, close = _nearest(lists, groups, group, flows)
             if other < 0 and length == 1:
                 break
             # The margin keeps rounding from leading the chain round in a circle.
@@ -110,10 +115,8 @@ def grow_tree(summary: Summary, links: Links, regions: Integers) -> Tree:
                 continue
             other, length = chain[length - 2], length - 2
             height = max(1 / closeness[length + 1], heights[group], heights[other])
-            head, tail = lists.heads[group], lists.tails[other]
-            lists.following[lists.tails[group]] = lists.heads[other]
             kept = join(groups, group, other)
-            lists.heads[kept], lists.tails[kept] = head, tail
+            end = _join_lists(lists, groups, (group, other), end)
             firsts[merges], seconds[merges], distances[merges] = group, other, height
-            heights[kept], merges = height * (1 + 1e-12), merges + 1
-    return Tree(firsts, seconds, np.argsort(distances[:merges]))
+            heights[kept], merges = height, merges + 1
+    return Tree(firsts, seconds, ascending(distances, merges))

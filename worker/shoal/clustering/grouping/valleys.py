@@ -15,6 +15,7 @@ from shoal.clustering.compiler.jit import allocating_helper, helper, inlined
 from shoal.clustering.grouping.density import Density, dimension_from
 from shoal.clustering.grouping.groups import (
     Groups,
+    find_axis,
     gathered,
     join,
     moments,
@@ -23,6 +24,7 @@ from shoal.clustering.grouping.groups import (
 )
 from shoal.clustering.grouping.hysteresis import least_count, reluctance
 from shoal.clustering.grouping.summary import Summary
+from shoal.clustering.order_statistics import ascending
 
 # A link's level is at least this share of the squared void that it crosses. The void is the
 # distance between the means, less this many of each one's radii.
@@ -45,7 +47,7 @@ class Passes(NamedTuple):
     """The links between slots that climb to different peaks."""
 
     links: Integers  # slot * number of neighbours + rank
-    heights: Floats  # the log of each one's level
+    levels: Floats  # with the floor
     order: Integers  # the densest first
     logs: Floats  # of each slot's level
 
@@ -76,25 +78,16 @@ def _climb(summary: Summary, levels: Floats) -> Integers:
 
 @allocating_helper
 def _find_passes(summary: Summary, density: Density, peaks: Integers) -> Passes:
-    ranks = summary.ranks
-    links, heights = (
-        np.empty(summary.count * ranks, np.int64),
-        np.empty(summary.count * ranks),
-    )
-    count = 0
-    logs = np.zeros(summary.count)
+    ranks, count, logs = summary.ranks, 0, np.zeros(summary.count)
+    links, levels = np.empty(summary.count * ranks, np.int64), np.empty(summary.count * ranks)
     for slot in range(summary.count):
         logs[slot] = math.log(density.levels[slot] + density.floor)
         for rank in range(ranks if peaks[slot] >= 0 else 0):
             other = summary.neighbours[slot, rank]
-            if peaks[other] != peaks[slot]:
-                level = max(density.levels[slot], density.levels[other], _span(summary, slot, rank))
-                links[count], heights[count] = (
-                    slot * ranks + rank,
-                    math.log(level + density.floor),
-                )
-                count += 1
-    return Passes(links, heights, np.argsort(heights[:count]), logs)
+            level = max(density.levels[slot], density.levels[other], _span(summary, slot, rank))
+            links[count], levels[count] = slot * ranks + rank, level + density.floor
+            count += int(peaks[other] != peaks[slot])
+    return Passes(links, levels, ascending(levels, count), logs)
 
 
 @helper
@@ -126,7 +119,9 @@ def _is_ripple(
     prominence /= math.exp(HYSTERESIS * shift)
     if prominence > SURE_ON_LINE:
         return False
-    apart, alignment = separation(summary, groups, light, heavy)
+    vectors = np.zeros((3, summary.points.shape[1]), np.float32)
+    scatter = find_axis(summary, groups, light, heavy, vectors)
+    apart, alignment = separation(summary, groups, light, heavy, vectors, scatter)
     needed = SEPARATE + 1 / math.sqrt(groups.weight[light]) + min(shift, 0.0) * HYSTERESIS / 2
     return apart < needed and (prominence < SURE or alignment > ON_LINE)
 
@@ -161,7 +156,7 @@ def _merge_peaks(
         for group in light, heavy:
             if apart and (prominences[group] <= bar or counts[group] < support):
                 prominences[group], counts[group] = _prominence(
-                    summary, density, passes.logs, groups, group, passes.heights[k]
+                    summary, density, passes.logs, groups, group, math.log(passes.levels[k])
                 )
                 apart = prominences[group] > bar and counts[group] >= support
         if apart and groups.weight[light] + groups.weight[heavy] > ALONE * wholes[slot]:
@@ -198,7 +193,9 @@ def measure_fills(summary: Summary, density: Density, groups: Groups) -> Floats:
 @allocating_helper
 def divide_at_valleys(summary: Summary, density: Density) -> Integers:
     """A strand has many places to break by chance. So a strict first round finds the strands."""
-    bars, wholes = np.full(summary.count, STRAND_PROMINENCE), np.zeros(summary.count)
+    bars, wholes = np.zeros(summary.count), np.zeros(summary.count)
+    for slot in range(summary.count):
+        bars[slot] = STRAND_PROMINENCE
     peaks = _climb(summary, density.levels)
     passes = _find_passes(summary, density, peaks)
     coarse = _merge_peaks(summary, density, peaks, passes, bars, wholes)

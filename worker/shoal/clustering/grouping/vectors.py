@@ -1,47 +1,42 @@
-"""Arithmetic on points, in an order that is the same on every processor."""
+"""Arithmetic on padded points, in an order that is the same on every processor."""
 
 import numpy as np
 
-from shoal.clustering.arrays import Singles
+from shoal.clustering.arrays import LANES, Singles
 from shoal.clustering.compiler.jit import inlined
+from shoal.clustering.online.simd.lanes import fma, load, splat, store, total
 
 
 @inlined
 def dot(first: Singles, second: Singles) -> float:
-    """Their length is a multiple of four, and the four sums do not wait for each other."""
-    a = b = c = d = np.float32(0)
-    for k in range(len(first) // 4):
-        a, b = a + first[4 * k] * second[4 * k], b + first[4 * k + 1] * second[4 * k + 1]
-        c, d = c + first[4 * k + 2] * second[4 * k + 2], d + first[4 * k + 3] * second[4 * k + 3]
-    return float((a + b) + (c + d))
+    products = splat(np.float32(0))
+    for j in range(0, len(first), LANES):
+        products = fma(load(first, j), load(second, j), products)
+    return np.float64(total(products))
 
 
 @inlined
 def subtract(first: Singles, second: Singles, into: Singles) -> None:
-    for j in range(len(into)):
-        into[j] = first[j] - second[j]
+    for j in range(0, len(into), LANES):
+        store(into, j, load(first, j) - load(second, j))
 
 
 @inlined
 def add_scaled(target: Singles, values: Singles, factor: float) -> None:
-    for j in range(len(target)):
-        target[j] += np.float32(factor) * values[j]
+    for j in range(0, len(target), LANES):
+        store(target, j, fma(load(values, j), splat(np.float32(factor)), load(target, j)))
 
 
 @inlined
 def clear(target: Singles) -> None:
-    for j in range(len(target)):
-        target[j] = 0
+    for j in range(0, len(target), LANES):
+        store(target, j, splat(np.float32(0)))
 
 
 @inlined
 def squared_distance(first: Singles, second: Singles) -> float:
-    a = b = c = d = np.float32(0)
-    for k in range(len(first) // 4):
-        a, b = (
-            a + (first[4 * k] - second[4 * k]) ** 2,
-            b + (first[4 * k + 1] - second[4 * k + 1]) ** 2,
-        )
-        c += (first[4 * k + 2] - second[4 * k + 2]) ** 2
-        d += (first[4 * k + 3] - second[4 * k + 3]) ** 2
-    return float((a + b) + (c + d))
+    squares = splat(np.float32(0))
+    for j in range(0, len(first), LANES):
+        step = load(first, j) - load(second, j)
+        squares = fma(step, step, squares)
+    return np.float64(total(squares))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from shoal.clustering.arrays import FloatRows, Floats, Integers, record_type
 from shoal.clustering.compiler.jit import helper, kernel
 from shoal.clustering.compiler.structs import struct
-from shoal.clustering.groups.memory import reallocate
+from shoal.clustering.groups.memory import fetch, reallocate
 from shoal.clustering.groups.packing import Packing, pack, packed_size, unpack
 from shoal.clustering.model import Model
 from shoal.clustering.online.learning import learn_rows
@@ -21,6 +21,7 @@ from shoal.clustering.online.workspace import Workspace, load_index
 from shoal.clustering.tracking.lineage import number_clusters
 
 BLANK, NO_GROUP = 0, -1
+CACHE_LINE, MOST_FETCHED = 64, 2**16  # bytes
 PACE_MEMORY = 1000  # vectors
 
 BLOCK = record_type(
@@ -100,6 +101,10 @@ def learn_groups(
     for row in range(start, len(rows)):
         if numbers[row] != blocks.active:
             activate(blocks, model, numbers[row])
+        if row + 1 < len(rows) and numbers[row + 1] != blocks.active:
+            following = blocks.each[numbers[row + 1]]
+            for offset in range(0, min(following.size, MOST_FETCHED), CACHE_LINE):
+                fetch(following.address + offset)
         if model.indexed_by != workspace.serial:
             load_index(model, workspace)
         blocks.changed, skipped = True, row_ids[row] - clock.vectors

@@ -90,6 +90,15 @@ class GroupedClusterer:
         with self._lock:
             self._state.start_ids_at(first_id)
 
+    def set_counts(self, *, vectors: int, next_id: int) -> None:
+        """For a caller that gives a restored group its later rows again, and with the same ids."""
+        with self._lock:
+            self._vectors = vectors
+            if model := self._state.model:
+                model.next_id = next_id
+            else:
+                self._state.first_id = next_id
+
     def __len__(self) -> int:
         return len(self._models.numbers) if self._models else 0
 
@@ -337,8 +346,3 @@ def _label(models: Models, rows: NDArray[Any], numbers: Integers, gaps: bool, in
         label_rows(models.model, workspace_for(models.model), rows[start:stop], gaps, *own)
     for array, values in zip(into, found, strict=True):
         array[order[: len(array)]] = values
-
-
-def warm_up_groups() -> None:
-    """Compile what groups need now, or load it from the cache."""
-    GroupedClusterer.from_bytes(GroupedClusterer().partial_fit([[0.0]], [""]).to_bytes())

@@ -6,6 +6,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 
+from shoal.clustering.online.simd import llvm
 from shoal.clustering.online.simd.extension import compiled_as
 
 _WORD: Any = ir.IntType(64)
@@ -25,6 +26,15 @@ def _call_reallocate(builder: Any, address: Any, size: Any) -> Any:
 def _call_copy(builder: Any, target: Any, source: Any, size: Any) -> None:
     target, source = (builder.inttoptr(at, cgutils.voidptr_t) for at in (target, source))
     cgutils.raw_memcpy(builder, target, source, size, 1)  # type: ignore[no-untyped-call]
+
+
+def _call_fetch(builder: Any, address: Any) -> None:
+    llvm.prefetch(builder, builder.inttoptr(address, cgutils.voidptr_t), _WORD(0))
+
+
+@compiled_as(_call_fetch, lambda *_: types.none)
+def fetch(address: int) -> None:
+    """Ask for a cache line. Any address is harmless."""
 
 
 @compiled_as(_call_reallocate, lambda *_: types.int64)

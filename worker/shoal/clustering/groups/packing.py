@@ -85,8 +85,10 @@ def packing_for(model: Model) -> Packing:
 
 
 @inlined
-def _move(unpacked: int, packed: int, size: int, unpacking: bool) -> None:
-    copy(unpacked if unpacking else packed, packed if unpacking else unpacked, size)
+def _move_rows(address: int, stride: int, at: int, width: int, rows: int, unpacking: bool) -> None:
+    for row in range(rows):
+        unpacked, packed = address + row * stride, at + row * width
+        copy(unpacked if unpacking else packed, packed if unpacking else unpacked, width)
 
 
 @inlined
@@ -95,17 +97,22 @@ def _transfer(packing: Packing, first: int, stop: int, at: int, unpacking: bool)
     for number in range(first, stop):
         part = packing.parts[np.uint64(number)]
         rows, columns = packing.lengths[part.rows], packing.lengths[part.columns]
-        stride, width, address = np.int64(part.stride), columns * part.size, part.address
+        stride, width, address = int(np.int64(part.stride)), columns * part.size, part.address
         if part.step != part.size:  # It is one field of a table of records.
-            rows, stride, width = rows * columns, np.int64(part.step), np.int64(part.size)
+            rows, stride, width = rows * columns, int(np.int64(part.step)), int(np.int64(part.size))
         elif stride == width:
             rows, width = min(rows, 1), rows * width
-        if width == 8:  # A copy of a known size takes one instruction.
-            for row in range(rows):
-                _move(address + row * stride, at + row * 8, 8, unpacking)
+        # A copy of a known size takes one instruction, and any other a call.
+        if width == 8:
+            _move_rows(address, stride, at, 8, rows, unpacking)
+        elif width == 4:
+            _move_rows(address, stride, at, 4, rows, unpacking)
+        elif width == 2:
+            _move_rows(address, stride, at, 2, rows, unpacking)
+        elif width == 1:
+            _move_rows(address, stride, at, 1, rows, unpacking)
         else:
-            for row in range(rows):
-                _move(address + row * stride, at + row * width, width, unpacking)
+            _move_rows(address, stride, at, width, rows, unpacking)
         at += rows * width
     return at
 

@@ -85,7 +85,8 @@ class Summary(NamedTuple):
         if old.dimensions > OWN_SQUARES_UP_TO:
             totals = arrays["micro.weight"] * arrays["micro.spread"]
             arrays["pool.squares"] = with_own_squares(arrays["pool.squares"][0], totals)
-        numbers = stored.numbers | {"pool.bound_features": 0}
+        numbers = stored.numbers | {"pool.grid_density": 0.0}
+        arrays["pool.grid_origin"] = np.zeros(0)
         state = from_stored(
             stored._replace(
                 settings=settings, columns=len(columns), names=names, numbers=numbers, arrays=arrays

@@ -114,7 +114,7 @@ def _evict_lightest(model: Model, workspace: Workspace) -> int:
     return lightest
 
 
-@inlined
+@helper
 def _found(model: Model, workspace: Workspace, nearest: int, distance: float, member: bool) -> int:
     """Found a micro-cluster. A `member` of the cluster of the `nearest` slot stays one."""
     rules, pool, index, block = model.rules, model.pool, workspace.index, workspace.block

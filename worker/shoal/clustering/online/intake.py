@@ -11,10 +11,11 @@ from shoal.clustering.compiler.jit import helper, inlined, kernel
 from shoal.clustering.features.state import AUTO, COSINE, SAMPLE, Features, Scale
 from shoal.clustering.online.simd.lanes import (
     Lanes,
+    add_hashes,
     exponent,
     fma,
     greatest,
-    hash_bits,
+    hash_total,
     least,
     load,
     load_some,
@@ -32,7 +33,7 @@ from shoal.clustering.rules import Rules
 FARTHEST = 1e12  # Coordinates stop here, so that squared distances stay finite in float32.
 UNIT_TOLERANCE = 0.02  # on the squared length; float16 and four decimals stay well inside
 # A compact model samples this many rows at first, and later one in so many of all that it has seen.
-FIRST_SAMPLE, COMPACT_SHARE = 24, 8
+FIRST_SAMPLE, COMPACT_SHARE = 20, 10
 
 _EDGE = np.float32(FARTHEST)
 _AHEAD, _CACHE_LINE = 512, 8  # values
@@ -98,9 +99,15 @@ def observe(features: Features, vector: Floats) -> None:
 
 
 @inlined
+def scrambled(number: int) -> int:
+    """Choices by this hash do not keep step with devices that take turns."""
+    return number % 2**31 * 2_654_435_761 >> 16
+
+
+@inlined
 def _noise(number: int) -> int:
     """A place in the tables of noise, which depends only on the number."""
-    return (number % 2**31 * 2_654_435_761 >> 16) % _NOISE
+    return scrambled(number) % _NOISE
 
 
 @helper
@@ -125,10 +132,10 @@ def take_sample(
 @inlined
 def fingerprint(vector: Floats, width: int) -> np.float32:
     """A hash of a vector's bits, as a whole number from 1 that float32 holds exactly."""
-    state = 0
+    state = splat(0.0)
     for j in range(0, width, LANES):
-        state += hash_bits(load(vector, j), j)
-    return np.float32(state % 2**24 + 1)
+        state = add_hashes(state, load(vector, j), j)
+    return np.float32(hash_total(state) % 2**24 + 1)
 
 
 @inlined

@@ -86,6 +86,7 @@ def label_rows(
     reasons: FloatRows,
 ) -> None:
     """Without room for distances and scores, most rows may take a short cut."""
+    workspace.block.quantised = False
     for row in range(len(rows)):
         clusters[row] = _PENDING
     worthwhile = model.pool.dimensions >= FEWEST_DIMENSIONS and len(rows) >= FEWEST_ROWS

@@ -31,15 +31,22 @@ from shoal.clustering.online.placing import (
     judge,
     place,
 )
-from shoal.clustering.online.pool import hashed_lanes
-from shoal.clustering.online.search.blocks import ANY, rank
+from shoal.clustering.online.pool import Pool, hashed_lanes
+from shoal.clustering.online.search.blocks import ANY, rank, ranked
 from shoal.clustering.online.search.forecasts import forecast, forecasts_pay, proven_nearest
-from shoal.clustering.online.search.index import NARROW, distance_to, keep_lag
-from shoal.clustering.online.simd.lanes import load, same_bits, splat
+from shoal.clustering.online.search.index import NARROW, distance_to, keep_lag, update_point
+from shoal.clustering.online.search.quantised import RESOLVED, quantise
+from shoal.clustering.online.simd.lanes import load, prefetch, same_bits, splat
 from shoal.clustering.online.updates import tally
 from shoal.clustering.online.workspace import Workspace
 from shoal.clustering.outliers.reasons import note_outlier
-from shoal.clustering.outliers.scores import measure_remoteness, note_distances
+from shoal.clustering.outliers.scores import (
+    copy_prototypes,
+    is_sampled,
+    is_surely_near,
+    measure_remoteness,
+    note_distances,
+)
 from shoal.clustering.results import NOISE
 from shoal.clustering.tracking.schedule import count_surprise, is_due
 
@@ -47,6 +54,7 @@ from shoal.clustering.tracking.schedule import count_surprise, is_due
 NEWS, DUE, FULL = 1, 2, 4
 UNFAMILIAR_FOR = 1000  # vectors
 MOST_UNFAMILIAR = 8
+BEYOND_GRID = 0.75
 FOLLOWING = 2  # A vector whose nearest slot has had one of this many before it follows those.
 
 
@@ -59,6 +67,11 @@ def _stage_rows(model: Model, workspace: Workspace, rows: FloatRows, row: int, l
         read_vector(model.features, rows, row + k, workspace.vector)
         dither(scale, workspace.vector, model.clock.vectors + k)
         to_coordinates(scale, workspace.vector, 0, block.queries, lane + k)
+        if block.quantised:
+            own = np.uint64(lane + k)
+            block.code_squares[own] = quantise(
+                model.pool, block.queries, lane + k, block.codes[own], True
+            )
     if model.pool.in_blocks:
         rank(workspace.index, block)
     else:
@@ -78,6 +91,46 @@ def _find_leader(model: Model, workspace: Workspace, lane: int) -> tuple[int, fl
     return slot, square
 
 
+@inlined
+def _is_in_doubt(model: Model, workspace: Workspace, lane: int) -> bool:
+    """Whether rounding to the grid may have hidden a slot that is much nearer."""
+    index, block, per_square = workspace.index, workspace.block, model.pool.grid_density**2
+    exact, slot = block.squares[np.uint64(lane)] * per_square, ranked(block, lane, ANY)
+    if 4 * exact >= RESOLVED or slot < 0:  # Only a point beyond the grid seems much too near.
+        return bool(block.ranking[np.uint64(lane)] < BEYOND_GRID * exact)
+    partner = max(model.pool.micro[slot].partner, 0)
+    return exact > 0 and distance_to(index, slot, index.points, partner) * per_square < RESOLVED
+
+
+@helper
+def _remoteness_if_high(model: Model, workspace: Workspace, slot: int) -> float:
+    """Or else 0. The prototype that was nearest to the slot's last vectors usually settles it."""
+    reference, vector, point = model.norms.active, workspace.vector, workspace.point
+    guess = int(np.int64(workspace.nearest_prototypes[np.uint64(slot)]))
+    if workspace.has_prototypes and is_surely_near(
+        reference, vector, point, workspace.prototypes, guess
+    ):
+        return 0.0
+    remoteness = measure_remoteness(reference, vector, point, workspace.remoteness)
+    if not workspace.has_prototypes:
+        copy_prototypes(reference, workspace.prototypes)
+        workspace.has_prototypes = True
+    for k in range(reference.count):
+        if workspace.remoteness[k] == remoteness:
+            workspace.nearest_prototypes[slot] = k
+    return remoteness
+
+
+@inlined
+def _fetch_slot(pool: Pool, slot: int) -> None:
+    """Let memory deliver what the next vector will change."""
+    prefetch(pool.hashes, slot * LANES)
+    for j in range(0, pool.width, LANES // 2):
+        prefetch(pool.means, slot * pool.width + j)
+        if not pool.shares_squares:
+            prefetch(pool.squares, slot * pool.width + j)
+
+
 @helper
 def _tally_categories(model: Model, rows: FloatRows, row: int, slot: int) -> None:
     for category in range(len(model.features.categories)):
@@ -92,6 +145,8 @@ def _learn_row(
 ) -> None:
     features, pool, clock, vector = model.features, model.pool, model.clock, workspace.vector
     lane = clock.vectors & (LANES - 1) if workspace.block.staged else ALONE
+    if pool.width > NARROW and 0 <= lane < LANES - 1:
+        _fetch_slot(pool, ranked(workspace.block, lane + 1, ANY))
     read_vector(features, rows, row, vector)
     observe(features, vector)
     hashed = fingerprint(vector, pool.width) if model.rules.summarises else np.float32(0)
@@ -109,12 +164,20 @@ def _learn_row(
     if model.rules.has_radius:
         (slot, square), lane = _find_leader(model, workspace, lane), ALONE
     else:
+        if workspace.block.quantised and lane != ALONE and _is_in_doubt(model, workspace, lane):
+            lane = ALONE
         slot, square = find(model, workspace, lane, ANY)
     placing = place(model, workspace, lane, slot, square)
-    remoteness = measure_remoteness(
-        model.norms.active, vector, workspace.point, workspace.remoteness
-    )
-    note_distances(model.norms, clock.vectors, remoteness, square)
+    sampled = is_sampled(model.norms, clock.vectors)
+    needed = sampled or len(labels.scores) > 0 or placing.host_square > placing.limit**2
+    if needed or slot < 0 or pool.width <= NARROW or not pool.in_blocks:
+        remoteness = measure_remoteness(
+            model.norms.active, vector, workspace.point, workspace.remoteness
+        )
+    else:
+        remoteness = _remoteness_if_high(model, workspace, slot)
+    if sampled:
+        note_distances(model.norms, remoteness, square)
     score = judge(model, workspace, rows, row, placing, remoteness, labels)
     if score > 0:
         model.outliers += 1
@@ -153,12 +216,12 @@ def _learn_row(
 
 @inlined
 def _end_block(model: Model, workspace: Workspace) -> None:
-    pool, points = model.pool, workspace.index.points
+    pool = model.pool
     workspace.block.staged = False
     for lane in range(LANES if pool.in_blocks else 0):
         slot, pool.lagging[lane] = pool.lagging[lane], -1
         if slot >= 0:
-            to_coordinates(model.features.scale, pool.means, slot, points, slot)
+            update_point(workspace.index, pool, model.features.scale, slot)
 
 
 @inlined
@@ -184,7 +247,7 @@ def _learn_rows(
     staging = pool.in_blocks or (
         rules.has_radius and forecasts_pay(workspace.index, model.schedule.surprise_rate)
     )
-    block.staged = False
+    block.staged, block.quantised = False, pool.grid_density > 0
     for row in range(start, len(rows)):
         if needs_room(model):
             return row, FULL

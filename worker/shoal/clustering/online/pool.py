@@ -33,7 +33,7 @@ HASHES = LANES, LANES // 2  # that a micro-cluster keeps, and one of a compact p
 IDLE_AGE = 2.5  # horizons without a vector, after which a micro-cluster is dropped
 RECENT = 10_000  # vectors
 # A compact pool has this many slots at first. Their square then grows by so much for each vector.
-FIRST_SLOTS, SLOT_GROWTH = 24, 3
+FIRST_SLOTS, SLOT_GROWTH = 24, 2.5
 
 MICRO_CLUSTER = record_type(
     ("weight", "f8"),
@@ -96,7 +96,9 @@ class Pool:
     lagging: Shorts  # a slot for each lane, or -1
     lagging_points: SingleRows  # of those slots, in order
     lagged: int = 0  # how many those are
-    bound_features: int = 0  # how many features a single search uses to rule slots out
+    # The grid that a block search rounds coordinates to: see `search.quantised`.
+    grid_origin: Singles
+    grid_density: float = 0.0  # steps per unit, or 0 for no grid
 
 
 def new_pool(
@@ -118,6 +120,7 @@ def new_pool(
         read_weights=zeros((0, width), np.float64),
         costs=np.zeros(0, np.float32),
         lagging=_NONE_LAG,
+        grid_origin=zeros((0,), np.float32),
         lagging_points=zeros((0, width), np.float32),
     )
     allocate(pool, 1)
@@ -151,7 +154,7 @@ def allow_gaps(pool: Pool) -> None:
 
 def allow_blocks(pool: Pool) -> None:
     if not len(pool.lagging_points):
-        pool.lagging = _NONE_LAG.copy()
+        pool.lagging, pool.grid_origin = _NONE_LAG.copy(), zeros((pool.width,), np.float32)
         pool.lagging_points = zeros((LANES, pool.width), np.float32)
 
 

@@ -4,14 +4,16 @@ import math
 
 import numpy as np
 
-from shoal.clustering.arrays import LANES, Floats, IntegerRows
+from shoal.clustering.arrays import LANES, Floats
 from shoal.clustering.compiler.jit import kernel
 from shoal.clustering.features.state import Scale
+from shoal.clustering.grouping.summary import Summary
 from shoal.clustering.model import Model
 from shoal.clustering.online.admission import merge_slots, note_cost, pair
 from shoal.clustering.online.pool import MicroClusters, Pool
-from shoal.clustering.online.search.index import NARROW, distance_to, forget_lag, rebuild
-from shoal.clustering.online.search.single import nearest_to_slot, tune_bounds
+from shoal.clustering.online.search.index import distance_to, forget_lag, rebuild, update_codes
+from shoal.clustering.online.search.quantised import choose_grid
+from shoal.clustering.online.search.single import nearest_to_slot
 from shoal.clustering.online.simd.lanes import fma, load, magnitude, splat, total, where_less, widen
 from shoal.clustering.online.updates import decay
 from shoal.clustering.online.workspace import Workspace
@@ -75,13 +77,10 @@ def follow_scale(model: Model, workspace: Workspace) -> None:
 def reindex(model: Model, workspace: Workspace) -> None:
     """Rebuild the index from the means, and choose how it is searched until the next time."""
     pool, index = model.pool, workspace.index
-    may_lag = model.rules.summarises and not model.rules.compact and pool.top >= LANES
-    pool.in_blocks = may_lag and pool.width <= NARROW
+    pool.in_blocks = model.rules.summarises and not model.rules.compact and pool.top >= LANES
+    pool.grid_density = 0.0
     forget_lag(pool)
     rebuild(index, pool, model.features.scale)
-    if may_lag and not pool.in_blocks:
-        pool.in_blocks = not tune_bounds(index, pool.used)
-        pool.bound_features, index.uses_tiles = index.bound_features, not pool.in_blocks
 
 
 @kernel
@@ -100,15 +99,18 @@ def merge_overlapping(model: Model, workspace: Workspace) -> bool:
 
 
 @kernel
-def renew_costs(model: Model, workspace: Workspace, neighbours: IntegerRows) -> None:
+def renew_costs(model: Model, workspace: Workspace, summary: Summary) -> None:
     """Bring the index up to date with the clusters, and each slot's cost with the index."""
     pool, index = model.pool, workspace.index
     for slot in range(pool.top):
         index.vacancy[slot] = 0 if pool.micro[slot].weight > 0 else np.inf
         index.outside[slot] = 0 if pool.micro[slot].cluster >= 0 else np.inf
+    choose_grid(pool, index.points, summary.gaps, workspace.block.queries)
+    for slot in range(pool.top if pool.grid_density else 0):
+        update_codes(index, pool, slot)
     for slot in range(0 if model.rules.has_radius else pool.top):
         if pool.micro[slot].weight > 0:
-            other = neighbours[slot, 0]
+            other = summary.neighbours[slot, 0]
             if model.rules.summarises and other != slot and index.vacancy[other] == 0:
                 note_cost(model, slot, other, distance_to(index, slot, index.points, other))
             else:

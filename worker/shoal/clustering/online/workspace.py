@@ -12,7 +12,7 @@ from typing import Final, ParamSpec, TypeVar
 
 import numpy as np
 
-from shoal.clustering.arrays import LANES, Floats, Integers, SingleRows, Singles, aligned
+from shoal.clustering.arrays import LANES, Floats, Integers, Shorts, SingleRows, Singles, aligned
 from shoal.clustering.compiler.jit import kernel
 from shoal.clustering.compiler.structs import struct
 from shoal.clustering.model import Model
@@ -38,6 +38,8 @@ class Workspace:
     read: Floats  # the weight of each of its readings, if there are gaps
     point: SingleRows  # its coordinates in the reference
     remoteness: Singles  # from each prototype
+    prototypes: SingleRows  # those of the active reference, row by row
+    nearest_prototypes: Shorts  # a guess for each slot
     parts: Floats  # of an outlier's distance, in each dimension
     reasons: Floats
     lane_rows: Integers  # the rows that a block is labelling
@@ -45,6 +47,7 @@ class Workspace:
     new_estimates: Floats
     # When a cluster loses its last micro-cluster, this holds a copy for the event.
     departed: Pool
+    has_prototypes: bool = False
     heir: int = -1  # the cluster that took it, or -1
     serial: Final[int]
     model_serial: int = 0
@@ -76,6 +79,8 @@ def _workspaces(dimensions: int, capacity: int, categories: int) -> Workspace:
         read=aligned(index.width, np.float64),
         point=aligned((1, index.width), np.float32),
         remoteness=aligned(PROTOTYPES, np.float32),
+        prototypes=aligned((PROTOTYPES, index.width), np.float32),
+        nearest_prototypes=np.zeros(capacity, np.int16),
         parts=np.zeros(dimensions),
         reasons=np.zeros(3 * REASONS),
         lane_rows=np.zeros(LANES, np.int64),
@@ -89,6 +94,7 @@ def _workspaces(dimensions: int, capacity: int, categories: int) -> Workspace:
 @kernel
 def load_index(model: Model, workspace: Workspace) -> None:
     rebuild(workspace.index, model.pool, model.features.scale)
+    workspace.has_prototypes = False
     workspace.model_serial, model.indexed_by = model.serial, workspace.serial
 
 

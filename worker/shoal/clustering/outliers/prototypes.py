@@ -4,11 +4,26 @@ import math
 
 import numpy as np
 
-from shoal.clustering.arrays import Floats, Integers, SingleRows, Singles
-from shoal.clustering.compiler.jit import allocating_helper, helper
+from shoal.clustering.arrays import LANES, Floats, SingleRows, Singles
+from shoal.clustering.compiler.jit import allocating_helper, helper, inlined
 from shoal.clustering.features.state import FLAT, Scale
-from shoal.clustering.grouping.vectors import add_scaled, clear, squared_distance
+from shoal.clustering.grouping.vectors import add_scaled, clear, dot, subtract
+from shoal.clustering.model import Model
+from shoal.clustering.online.search.blocks import ABREAST, Block, measure_all, stage
+from shoal.clustering.online.simd.lanes import (
+    Lanes,
+    fma,
+    greatest,
+    least,
+    load,
+    load_one,
+    registers,
+    splat,
+    store,
+    where_less,
+)
 from shoal.clustering.online.updates import copy_row
+from shoal.clustering.online.workspace import Workspace
 from shoal.clustering.outliers.state import PROTOTYPES, Reference
 
 # A prototype stands for this share of the weight, so anything rarer is judged by what lies around
@@ -16,7 +31,6 @@ from shoal.clustering.outliers.state import PROTOTYPES, Reference
 SHARE = 0.1
 FEWEST = 5.0  # vectors
 VARIANCE_FLOOR = 0.05  # of the mean variance; a feature that hardly varies is not blown up
-_WHOLE = 2**24  # Weights are counted in integers, whose sums the compiler may reorder.
 
 
 @allocating_helper
@@ -29,11 +43,11 @@ def _standardise(
     """
     width = points.shape[1]
     center, variances, factors = np.zeros(width), np.zeros(width), np.ones(width)
-    for slot in range(len(points)):
+    for slot in range(len(shares)):
         for j in range(width):
             center[j] += shares[slot] * points[slot, j]
     before = after = within = 1e-30
-    for slot in range(len(points)):
+    for slot in range(len(shares)):
         within += shares[slot] * scatters[slot]
         for j in range(width):
             variances[j] += shares[slot] * (points[slot, j] - center[j]) ** 2
@@ -48,35 +62,67 @@ def _standardise(
         return np.ones(width)
     for j in range(width):
         factors[j] *= math.sqrt(before / (after * (before + within)))
-    for slot in range(len(points)):
+    for slot in range(len(shares)):
         scatters[slot] /= before + within
         for j in range(width):
             points[slot, j] *= factors[j]
     return factors
 
 
-@helper
-def _weight_within(gaps: Singles, units: Integers, edge: float) -> int:
-    total, bound = 0, np.float32(edge)
-    for slot in range(len(gaps)):
-        total += units[slot] * (gaps[slot] <= bound)
-    return total
+@inlined
+def _share_within(gaps: Singles, shares: Floats, edges: Lanes) -> Lanes:
+    zero = within = splat(np.float32(0))
+    for slot in range(len(shares)):
+        share = splat(np.float32(shares[slot]))
+        within = within + where_less(edges, load(gaps, slot * LANES), zero, share)
+    return within
 
 
 @helper
-def _nearest_share(gaps: Singles, units: Integers, wanted: int, shares: Floats) -> None:
-    """Each slot's share of the `wanted` units that have the least gaps."""
-    low, high = 1e-30, 1e30
+def _take_nearest(table: Singles, shares: Floats, scatters: Floats, wanted: float) -> None:
+    """Turn distances from sixteen seeds into each slot's part of the `wanted` share near each."""
+    zero, one, goal = splat(np.float32(0)), splat(np.float32(1)), splat(np.float32(wanted))
+    for slot in range(len(shares)):
+        gaps = load(table, slot * LANES) + splat(np.float32(scatters[slot]))
+        gaps = greatest(least(gaps, splat(np.float32(1e29))), splat(np.float32(1e-29)))
+        store(table, slot * LANES, gaps)
+    low, high, inner, outer, ratio = (
+        splat(np.float32(1e-30)),
+        splat(np.float32(1e30)),
+        zero,
+        one,
+        1e60,
+    )
     for _ in range(15):  # That leaves the two within half a percent of each other.
-        middle = math.sqrt(low * high)
-        low, high = (
-            (middle, high) if _weight_within(gaps, units, middle) < wanted else (low, middle)
+        ratio = math.sqrt(ratio)
+        middle = low * splat(np.float32(ratio))
+        within = _share_within(table, shares, middle)
+        low, inner = where_less(within, goal, middle, low), where_less(within, goal, within, inner)
+        high, outer = (
+            where_less(within, goal, high, middle),
+            where_less(within, goal, outer, within),
         )
-    inner, outer = _weight_within(gaps, units, low), _weight_within(gaps, units, high)
-    part = (wanted - inner) / max(outer - inner, 1)
-    for slot in range(len(gaps)):
-        taken = 1.0 if gaps[slot] <= np.float32(low) else part * (gaps[slot] <= np.float32(high))
-        shares[slot] = taken * units[slot] / wanted
+    part = least((goal - inner) / (outer - inner), one)
+    for slot in range(len(shares)):
+        gaps = load(table, slot * LANES)
+        taken = where_less(low, gaps, where_less(high, gaps, zero, part), one)
+        store(table, slot * LANES, taken * splat(np.float32(shares[slot] / wanted)))
+
+
+@helper
+def _average(points: SingleRows, count: int, block: Block) -> None:
+    """Make the block's queries the means of the points, weighted by its table."""
+    width, sums = points.shape[1], registers(ABREAST)
+    for j in range(0, width, ABREAST):
+        for k in range(ABREAST):
+            store(sums, k * LANES, splat(np.float32(0)))
+        for slot in range(count):
+            parts = load(block.table, slot * LANES)
+            for k in range(ABREAST):
+                value = load_one(points, slot * width + j + k)
+                store(sums, k * LANES, fma(parts, value, load(sums, k * LANES)))
+        for k in range(ABREAST):
+            store(block.columns, (j + k) * LANES, load(sums, k * LANES))
 
 
 @helper
@@ -94,25 +140,17 @@ def _rank(
     shares: Floats, points: SingleRows, center: Singles, axis: Singles, dimensions: int
 ) -> float:
     """The total variance, which is 1, over that along the principal axis."""
-    count, turned, variance = len(points), np.zeros(len(axis)), 0.0
-    for slot in range(count):
+    offset, turned, variance = np.zeros(len(axis), np.float32), np.zeros(len(axis), np.float32), 0.0
+    for slot in range(len(shares)):
         add_scaled(center, points[slot], shares[slot])
-    for j in range(len(axis)):
-        axis[j] -= center[j]
+    subtract(axis, center, axis)
     for _ in range(4):  # This is power iteration, from the last prototype.
-        length = 1e-60
-        for j in range(len(axis)):
-            length, turned[j] = length + float(axis[j]) ** 2, 0.0
-        for slot in range(count):
-            along = 0.0
-            for j in range(len(axis)):
-                along += (points[slot, j] - center[j]) * axis[j]
-            for j in range(len(axis)):
-                turned[j] += shares[slot] * along * (points[slot, j] - center[j])
-        variance = 0.0
-        for j in range(len(axis)):
-            axis[j] = turned[j] / math.sqrt(length)
-            variance += float(axis[j]) ** 2
+        length = math.sqrt(dot(axis, axis)) + 1e-30
+        clear(turned)
+        for slot in range(len(shares)):
+            subtract(points[slot], center, offset)
+            add_scaled(turned, offset, shares[slot] * dot(offset, axis) / length)
+        axis, turned, variance = turned, axis, dot(turned, turned)
     return 1 / max(math.sqrt(variance), 1 / dimensions)
 
 
@@ -132,45 +170,39 @@ def copy_reference(source: Reference, into: Reference) -> None:
 @allocating_helper
 def fit_reference(
     reference: Reference,
-    weights: Floats,
+    model: Model,
+    workspace: Workspace,
+    shares: Floats,
     scatters: Floats,
     points: SingleRows,
-    scale: Scale,
-    cosine: bool,
 ) -> float:
-    """From copies of the used slots' figures. Return what `_rank` does."""
-    count, dimensions, weight = len(weights), len(reference.prototypes), 0.0
-    shares, units = np.zeros(count), np.zeros(count, np.int64)
-    for slot in range(count):
-        weight += weights[slot]
-    whole = 0
-    for slot in range(count):
-        shares[slot] = weights[slot] / weight
-        units[slot] = int(shares[slot] * _WHOLE) + 1
-        whole += units[slot]
-    _copy_scale(scale, _standardise(shares, points, scatters, dimensions, cosine), reference.scale)
-
-    wanted = int(whole * min(max(SHARE, FEWEST / weight), 1.0))
-    gaps, taken = np.zeros(count, np.float32), np.zeros(count)
-    mean, center = np.zeros(points.shape[1], np.float32), np.zeros(points.shape[1], np.float32)
-    seed, passed = 0, units[0]
-    for k in range(reference.count):  # The seeds lie evenly along the weight.
-        while passed * reference.count < (k + 0.5) * whole:
-            seed += 1
-            passed += units[seed]
+    """From copies of the used slots' figures, with points to spare. Return what `_rank` does."""
+    index, block, features = workspace.index, workspace.block, model.features
+    count, dimensions, width = len(shares), index.dimensions, index.width
+    factors = _standardise(shares, points, scatters, dimensions, features.cosine)
+    _copy_scale(features.scale, factors, reference.scale)
+    wanted = min(max(SHARE, FEWEST / model.pool.weight), 1.0)
+    parts, seed, passed = np.zeros(count * LANES, np.float32), 0, shares[0]
+    for first in range(0, reference.count, LANES):
+        for lane in range(LANES):  # The seeds lie evenly along the weight.
+            while passed * reference.count < first + lane + 0.5 and seed < count - 1:
+                seed += 1
+                passed += shares[seed]
+            copy_row(points, seed, block.queries, lane, width)
+        stage(index, block, block.queries, 0)
+        measure_all(index, block, points, count)
+        _take_nearest(block.table, shares, scatters, wanted)
+        copy_row(block.table, 0, parts, 0, len(parts))
+        _average(points, count, block)
+        measure_all(index, block, points, count)
+        scatter, most = splat(np.float32(0)), splat(np.float32(1e30))
         for slot in range(count):
-            gap = squared_distance(points[slot], points[seed]) + scatters[slot]
-            gaps[slot] = max(min(gap, 1e29), 1e-29)
-        _nearest_share(gaps, units, wanted, taken)
-        clear(mean)
-        scatter = 0.0
-        for slot in range(count):
-            if taken[slot] > 0:
-                add_scaled(mean, points[slot], taken[slot])
-        for slot in range(count):
-            if taken[slot] > 0:
-                scatter += taken[slot] * (squared_distance(points[slot], mean) + scatters[slot])
-        reference.scatters[k] = min(scatter, 1e30)
+            gaps = least(load(block.table, slot * LANES) + splat(np.float32(scatters[slot])), most)
+            scatter = fma(load(parts, slot * LANES), gaps, scatter)
+        store(reference.scatters, first, least(scatter, most))
         for j in range(dimensions):
-            reference.prototypes[j, k] = mean[j]
-    return _rank(shares, points, center, mean, dimensions)
+            store(reference.prototypes, j * PROTOTYPES + first, load(block.columns, j * LANES))
+    center, last = np.zeros(width, np.float32), np.zeros(width, np.float32)
+    for j in range(width):
+        last[j] = block.columns[j, LANES - 1]
+    return _rank(shares, points, center, last, dimensions)

@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
-from shoal.clustering.arrays import Floats, Singles
+from shoal.clustering.arrays import LANES, Floats, Singles
 from shoal.clustering.compiler.jit import allocating_helper, allocating_kernel, helper
 from shoal.clustering.features.state import has_embeddings
 from shoal.clustering.model import Model
 from shoal.clustering.online.intake import to_coordinates
 from shoal.clustering.online.pool import Pool
+from shoal.clustering.online.workspace import Workspace
 from shoal.clustering.order_statistics import select
 from shoal.clustering.outliers.prototypes import copy_reference, fit_reference
 from shoal.clustering.outliers.state import COMPACT_PROTOTYPES, PROTOTYPES, SAMPLE, Reference
@@ -61,22 +62,23 @@ def _variance_of_unit_vectors(pool: Pool, center: Floats) -> float:
 
 
 @allocating_helper
-def _fit_pending(model: Model) -> float:
+def _fit_pending(model: Model, workspace: Workspace) -> float:
     pool, scale, count = model.pool, model.features.scale, 0
-    weights, scatters = np.zeros(pool.used), np.zeros(pool.used)
-    points = np.zeros((pool.used, pool.width), np.float32)
+    shares, scatters = np.zeros(pool.used), np.zeros(pool.used)
+    points = np.zeros((pool.used + LANES, pool.width), np.float32)
     for slot in range(pool.top):
         if pool.micro[slot].weight > 0:
-            weights[count], scatters[count] = pool.micro[slot].weight, pool.micro[slot].scatter
+            shares[count] = pool.micro[slot].weight / pool.weight
+            scatters[count] = pool.micro[slot].scatter
             to_coordinates(scale, pool.means, slot, points, count)
             count += 1
     reference = model.norms.pending
     reference.count = COMPACT_PROTOTYPES if model.rules.compact else PROTOTYPES
-    return fit_reference(reference, weights, scatters, points, scale, model.features.cosine)
+    return fit_reference(reference, model, workspace, shares, scatters, points)
 
 
 @allocating_kernel
-def renew_norms(model: Model, final: bool) -> None:
+def renew_norms(model: Model, workspace: Workspace, final: bool) -> None:
     """If that is due. At the `final` maintenance of a file, all of it has become normal."""
     pool, clock, norms = model.pool, model.clock, model.norms
     due = clock.vectors >= GROWTH * norms.renewed or clock.age >= norms.renewed_age + 0.9 * INTERVAL
@@ -85,7 +87,8 @@ def renew_norms(model: Model, final: bool) -> None:
         return
     reference, size = norms.pending, min(norms.sampled, SAMPLE)
     copy_reference(reference, norms.active)
-    rank = _fit_pending(model)
+    workspace.has_prototypes = False
+    rank = _fit_pending(model, workspace)
     if size >= FEWEST_SAMPLES:
         reference.median, reference.high = _percentiles(norms.remoteness, size)
         _set_limit(reference, norms.remoteness, size, rank)
@@ -100,4 +103,4 @@ def renew_norms(model: Model, final: bool) -> None:
     norms.renewed, norms.renewed_age = clock.vectors, clock.age
     # The sample then covers about three renewals.
     interval = min((GROWTH - 1) * clock.vectors, INTERVAL * pool.weight / min(clock.age + 1e-9, 1))
-    norms.stride = int(min(3 * interval / SAMPLE + 1, 2.0**30))
+    norms.stride = int(min(3 * interval / SAMPLE + 1 + model.rules.compact, 2.0**30))

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from shoal.clustering.arrays import LANES, Floats, SingleRows, Singles
-from shoal.clustering.compiler.jit import inlined
-from shoal.clustering.online.intake import to_coordinates
+from shoal.clustering.compiler.jit import helper, inlined
+from shoal.clustering.online.intake import scrambled, to_coordinates
+from shoal.clustering.online.search.index import differences
 from shoal.clustering.online.simd.lanes import (
     fma,
     least,
@@ -16,11 +17,13 @@ from shoal.clustering.online.simd.lanes import (
     registers,
     splat,
     store,
+    total,
 )
 from shoal.clustering.outliers.state import PROTOTYPES, SAMPLE, Norms, Reference
 
 FIRST_OUTLIER = 100  # vectors; until then, the clusters themselves are still turning up
 AT_MEDIAN, AT_HIGH = 0.25, 0.5  # the scores of those percentiles, in every model and at any time
+ROUNDING = 1.001  # for sums in another order
 _REGISTERS = PROTOTYPES // LANES
 
 
@@ -47,13 +50,36 @@ def measure_remoteness(
     return np.float64(lowest(nearest))
 
 
+@helper
+def copy_prototypes(reference: Reference, rows: SingleRows) -> None:
+    for k in range(reference.count):
+        for j in range(len(reference.prototypes)):
+            rows[k, j] = reference.prototypes[j, k]
+
+
 @inlined
-def note_distances(norms: Norms, vectors: int, remoteness: float, square: float) -> None:
-    """Sample them for the next limits. The hash keeps devices that take turns from keeping step."""
-    if norms.active.count and (vectors % 2**31 * 2_654_435_761 >> 16) % norms.stride == 0:
-        place = norms.sampled % SAMPLE
-        norms.remoteness[place], norms.nearest[place] = remoteness, min(square, 1e37)
-        norms.sampled += 1
+def is_surely_near(
+    reference: Reference, vector: Floats, point: SingleRows, rows: SingleRows, guess: int
+) -> bool:
+    """Whether one of the copied prototypes is enough to show that the vector is not too remote."""
+    if guess >= reference.count:
+        return False
+    to_coordinates(reference.scale, vector, 0, point, 0)
+    square = total(differences(rows, guess, point, 0, reference.scale.width))
+    return bool(ROUNDING * (square + reference.scatters[np.uint64(guess)]) < reference.limit)
+
+
+@inlined
+def is_sampled(norms: Norms, vectors: int) -> bool:
+    return norms.active.count > 0 and scrambled(vectors) % norms.stride == 0
+
+
+@inlined
+def note_distances(norms: Norms, remoteness: float, square: float) -> None:
+    """They set the next limits."""
+    place = norms.sampled % SAMPLE
+    norms.remoteness[place], norms.nearest[place] = remoteness, min(square, 1e37)
+    norms.sampled += 1
 
 
 @inlined
@@ -63,7 +89,7 @@ def is_outlier(
     return square > limit**2 or (remoteness > reference.limit and vectors >= FIRST_OUTLIER)
 
 
-@inlined
+@helper
 def outlier_score(
     reference: Reference, vectors: int, remoteness: float, square: float, limit: float
 ) -> float:

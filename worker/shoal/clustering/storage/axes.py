@@ -19,6 +19,7 @@ from shoal.clustering.storage.schema import MODEL_ARRAYS
 AXES = (
     *("columns", "dimensions", "tallies", "hashes", "slots", "square_rows", "read_rows", "lagging"),
     *("sampled", "distances", "nearest", "strangest", "referenced", "active", "pending"),
+    "gridded",
 )
 _RECORDS = {"micro": "pool.micro", "tally": "pool.tallies", "feature": "features.each"}
 
@@ -35,6 +36,7 @@ def measure_axes(model: Model, lengths: Integers) -> None:
     lengths[10] = distances if features.columns >= EMBEDDING_DIMENSIONS else 0
     lengths[11], lengths[12] = norms.kept, pool.dimensions if norms.active.count else 0
     lengths[13], lengths[14] = norms.active.count, norms.pending.count
+    lengths[15] = pool.dimensions if pool.grid_density else 0
 
 
 def axis_lengths(model: Model) -> dict[str | int, int]:

@@ -11,7 +11,6 @@ from shoal.clustering.features.layout import Layout, layout_for
 from shoal.clustering.features.state import COSINE
 from shoal.clustering.model import Expired, Model, State, allow_norms, new_model
 from shoal.clustering.online.pool import allocate, allow_blocks, allow_gaps
-from shoal.clustering.online.search.index import tiled_features
 from shoal.clustering.outliers.state import FIRST_REASON
 from shoal.clustering.settings import MAX_DIMENSIONS
 from shoal.clustering.storage.axes import arrays_in_use, axis_lengths, owner_of
@@ -89,7 +88,7 @@ def check_consistency(state: State, model: Model) -> None:
         "slots": np.count_nonzero(used) == pool.used,
         "lagging slots": max(lagging) < pool.top and pool.lagged == LANES - lagging.count(-1),
         "blocks": model.rules.summarises if pool.in_blocks else not pool.lagged,
-        "bounds": pool.bound_features <= tiled_features(pool.dimensions),
+        "grid": pool.in_blocks or not pool.grid_density,
         "partners": not np.count_nonzero(used & (micro["partner"] >= pool.top)),
         "members": not np.count_nonzero((clusters >= 0) > (used & (micro["limit"] > 0))),
         "ids": max(ids, default=-1) < model.next_id and len(state.expired) <= REMEMBERED,

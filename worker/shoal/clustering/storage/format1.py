@@ -107,6 +107,7 @@ def _pool(parts: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
         "pool.read_weights": read if unread.any() else read[:0],
         "pool.lagging": status["behind"],
         "pool.lagging_points": parts["lagging"][status["behind"] >= 0],
+        "pool.grid_origin": np.zeros(0),
         "tally.code": np.zeros((len(micro), 0)),
         "tally.weight": np.zeros((len(micro), 0)),
     }
@@ -185,7 +186,7 @@ def read(body: memoryview) -> Stored:
         "pool.has_gaps": len(pool["pool.read_weights"]) > 0,
         "pool.in_blocks": bool(status["in_blocks"]),
         "pool.followers": 0.0,
-        "pool.bound_features": 0,
+        "pool.grid_density": 0.0,
     }
     stored = Stored(settings, header.first_id, header.dimensions, None, numbers, arrays, {})
     return with_fitting_hashes(without_norms(stored))

@@ -84,7 +84,7 @@ NUMBERS: dict[str, tuple[type, float, float]] = {
     "pool.pruned": (int, 0, _COUNT),
     "pool.radius": (float, 0, _WEIGHT),
     "pool.in_blocks": (bool, 0, 1),
-    "pool.bound_features": (int, 0, _COUNT),
+    "pool.grid_density": (float, 0, 1e15),
     "norms.renewed": (int, 0, _COUNT),
     "norms.renewed_age": (float, 0, _WEIGHT),
     "norms.sampled": (int, 0, _COUNT),
@@ -148,6 +148,7 @@ MODEL_ARRAYS: dict[str, Array] = {
     "pool.read_weights": Array("<f8", ("read_rows", "dimensions"), 0, _WEIGHT),
     "pool.lagging": Array("<i2", (16,), -1, 4095),
     "pool.lagging_points": Array("<f4", ("lagging", "dimensions"), -1e22, 1e22),
+    "pool.grid_origin": Array("<f4", ("gridded",), -1e22, 1e22),
     **_each("tally", ("slots", "tallies"), code=("<f8", 0, 1), weight=_WEIGHTS),
     **_each(
         "feature",

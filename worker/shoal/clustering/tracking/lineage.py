@@ -14,6 +14,7 @@ import numpy as np
 
 from shoal.clustering.arrays import Integers
 from shoal.clustering.compiler.jit import allocating_helper, allocating_kernel, helper
+from shoal.clustering.grouping.summary import none_yet
 from shoal.clustering.online.pool import MicroClusters, Pool
 from shoal.clustering.results import NOISE
 from shoal.clustering.tracking.pruning import DROPPED
@@ -61,14 +62,6 @@ def _renumber(groups: Integers) -> int:
     return count
 
 
-@allocating_helper
-def _none(count: int) -> Integers:
-    indices = np.zeros(count, np.int64)
-    for k in range(count):
-        indices[k] = -1
-    return indices
-
-
 @allocating_kernel
 def trace(
     micro: MicroClusters, previous: Integers, groups: Integers, vectors: int, longest: float
@@ -78,7 +71,10 @@ def trace(
     A member counts by how many of the `vectors` it has been one for, up to the `longest`.
     """
     new_count, old_count = _renumber(groups), 0
-    first, following = _none(len(groups)), _none(len(groups))  # the slots of each previous group
+    first, following = (
+        none_yet(len(groups)),
+        none_yet(len(groups)),
+    )  # the slots of each previous group
     balance = np.zeros(new_count)  # the weight that was in a cluster, less the weight that was not
     for slot in range(len(groups)):
         old, weight = previous[slot], micro[slot].weight
@@ -88,10 +84,10 @@ def trace(
             balance[groups[slot]] += weight if old >= 0 else -weight
 
     # A new group's claimant brings it most among those whose heir it is, and its donor among all.
-    heirs, claimants, donors = _none(old_count), _none(new_count), _none(new_count)
+    heirs, claimants, donors = none_yet(old_count), none_yet(new_count), none_yet(new_count)
     shared, claims, gifts = np.zeros(new_count + 1), np.zeros(new_count), np.zeros(new_count)
     standing = np.zeros(new_count + 1)
-    ids, parents, fates = _none(new_count), _none(new_count), _none(old_count)
+    ids, parents, fates = none_yet(new_count), none_yet(new_count), none_yet(old_count)
     for old in range(old_count):
         whole, most, slot = 0.0, 0.0, first[old]
         while slot >= 0:

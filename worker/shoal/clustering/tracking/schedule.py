@@ -5,6 +5,7 @@ import math
 from shoal.clustering.compiler.jit import inlined, kernel
 from shoal.clustering.compiler.structs import struct
 from shoal.clustering.online.clock import Clock
+from shoal.clustering.online.pool import RECENT
 
 LONGEST_AGE = 0.25  # horizons
 LONGEST_INTERVAL = 10  # vectors per slot, so that a large pool spends no greater a share on it
@@ -39,7 +40,10 @@ def schedule_next(
     # A long horizon's clusters move slowly, so while none changes they are left for longer.
     patience = 2 if calm and weight > LONG_HORIZON else 1
     longest = max(patience * longest, int(weight * LONGEST_AGE) * calm)
-    schedule.due = clock.vectors + min(1 + clock.vectors // 4, longest)
+    interval = min(1 + clock.vectors // 4, longest)
+    if weight > RECENT and 0 < clock.age < LONGEST_AGE:  # A fast stream has only just begun.
+        interval = max(interval, int(weight if calm else weight / 2))
+    schedule.due = clock.vectors + interval
     schedule.due_age = clock.age + patience * LONGEST_AGE
 
 

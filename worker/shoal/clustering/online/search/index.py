@@ -4,12 +4,13 @@ from typing import Final
 
 import numpy as np
 
-from shoal.clustering.arrays import LANES, Integers, SingleRows, Singles, aligned, padded
+from shoal.clustering.arrays import LANES, Integers, SingleRows, Singles, Words, aligned, padded
 from shoal.clustering.compiler.jit import helper, inlined
 from shoal.clustering.compiler.structs import struct
 from shoal.clustering.features.state import Scale
 from shoal.clustering.online.intake import to_coordinates
 from shoal.clustering.online.pool import Pool
+from shoal.clustering.online.search.quantised import quantise
 from shoal.clustering.online.simd.lanes import (
     Lanes,
     first_bit,
@@ -33,32 +34,33 @@ class Index:
     tiled: Final[int]  # how many features the tiles hold
     top: int = 0
     uses_tiles: bool = True
-    bound_features: int = 0  # how many of those a search for a wide vector looks at
 
     points: SingleRows
+    code_tiles: Words  # for a quantised search: sixteen slots' first four features, and so on
+    code_squares: Singles
     tiles: Singles
     vacancy: Singles  # 0 for a used slot, and otherwise infinite
     outside: Singles  # 0 for a slot in a cluster, and otherwise infinite
 
     # Scratch for one search:
     query: SingleRows
+    codes: Words
     distances: Singles
     bounds: Singles
     candidates: Integers
-    measured: int = 0  # candidates, so far
-
-
-def tiled_features(dimensions: int) -> int:
-    return dimensions if dimensions <= NARROW else max(LANES, dimensions // 16)
 
 
 def new_index(dimensions: int, capacity: int) -> Index:
-    width, slots, tiled = padded(dimensions), padded(capacity, TILE), tiled_features(dimensions)
+    width, slots = padded(dimensions), padded(capacity, TILE)
+    tiled = dimensions if dimensions <= NARROW else max(LANES, dimensions // 16)
     return Index(
         dimensions=dimensions,
         width=width,
         tiled=tiled,
         points=aligned((slots, width), np.float32),
+        code_tiles=aligned(slots * width // 4, np.int32),
+        code_squares=aligned(slots, np.float32),
+        codes=aligned(width // 4, np.int32),
         tiles=aligned(slots * tiled, np.float32),
         vacancy=aligned(slots, np.float32, np.inf),
         outside=aligned(slots, np.float32, np.inf),
@@ -70,9 +72,24 @@ def new_index(dimensions: int, capacity: int) -> Index:
 
 
 @inlined
+def code_place(index: Index, slot: int) -> int:
+    return (slot & -LANES) * len(index.codes) + (slot & (LANES - 1))
+
+
+@helper
+def update_codes(index: Index, pool: Pool, slot: int) -> None:
+    index.code_squares[np.uint64(slot)] = quantise(pool, index.points, slot, index.codes, False)
+    first = code_place(index, slot)
+    for j in range(len(index.codes)):
+        index.code_tiles[np.uint64(first + j * LANES)] = index.codes[j]
+
+
+@inlined
 def update_point(index: Index, pool: Pool, scale: Scale, slot: int) -> None:
     """Bring a slot's point up to date with its mean."""
     to_coordinates(scale, pool.means, slot, index.points, slot)
+    if pool.grid_density:
+        update_codes(index, pool, slot)
     if index.uses_tiles:
         # Unsigned positions spare the test for counting from the end.
         first = np.uint64(slot + slot // TILE * TILE * (index.tiled - 1))
@@ -98,13 +115,14 @@ def rebuild(index: Index, pool: Pool, scale: Scale) -> None:
         store(index.vacancy, first, splat(np.float32(np.inf)))
         store(index.outside, first, splat(np.float32(np.inf)))
     index.top, index.uses_tiles = 0, not pool.in_blocks
-    index.bound_features = pool.bound_features or index.tiled
     for slot in range(pool.top):
         update_slot(index, pool, scale, slot)
     row = 0
     for lane in range(LANES):
         if pool.lagging[lane] >= 0:
             copy_row(pool.lagging_points, row, index.points, pool.lagging[lane], index.width)
+            if pool.grid_density:
+                update_codes(index, pool, int(np.int64(pool.lagging[lane])))
             row += 1
 
 

@@ -33,11 +33,11 @@ _NO_PENALTY = np.zeros_like(TAG_BITS)
 
 
 @inlined
-def _measure_tiles(index: Index, into: Singles, features: int) -> None:
+def _measure_tiles(index: Index, into: Singles) -> None:
     tiles, count = index.tiles, index.tiled
     for first in range(0, index.top, TILE):
         a = b = c = d = splat(np.float32(0))
-        for j in range(features):
+        for j in range(count):
             value, at = load_one(index.query, j), first * count + j * TILE
             p, q = load(tiles, at) - value, load(tiles, at + LANES) - value
             r, s = load(tiles, at + 2 * LANES) - value, load(tiles, at + 3 * LANES) - value
@@ -85,7 +85,7 @@ def smallest(values: Singles, penalty: Singles, top: int) -> tuple[int, float]:
 def _nearest_candidate(index: Index, penalty: Singles) -> tuple[int, float]:
     """Measure the slot with the lowest bound, then all whose bounds do not exceed its distance."""
     top, candidates, count = index.top, index.candidates, 0
-    _measure_tiles(index, index.bounds, index.bound_features)
+    _measure_tiles(index, index.bounds)
     seed = smallest(index.bounds, penalty, top)[0]
     if seed < 0:
         return seed, np.inf
@@ -100,7 +100,6 @@ def _nearest_candidate(index: Index, penalty: Singles) -> tuple[int, float]:
         while bits:
             candidates[np.uint64(count)] = first + first_bit(bits)
             count, bits = count + 1, bits & (bits - 1)
-    index.measured += count
     if count == 0:
         return seed, square
     candidates[count] = candidates[count + 1] = candidates[count + 2] = seed
@@ -112,47 +111,32 @@ def _nearest_candidate(index: Index, penalty: Singles) -> tuple[int, float]:
     return (slot, found) if found < square or (found == square and slot < seed) else (seed, square)
 
 
+@helper
+def _measure_rows(index: Index) -> None:
+    parts = registers(LANES)
+    for first in range(0, index.top, LANES):
+        for k in range(LANES):
+            squares = differences(index.points, first + k, index.query, 0, index.width)
+            store(parts, k * LANES, squares)
+        store(index.distances, first, totals(parts))
+
+
 @inlined
 def nearest(index: Index, penalty: Singles) -> tuple[int, float]:
     """The slot nearest to the query among those that `penalty` does not hide, and its distance."""
     if not index.uses_tiles:
-        parts = registers(LANES)
-        for first in range(0, index.top, LANES):
-            for k in range(LANES):
-                squares = differences(index.points, first + k, index.query, 0, index.width)
-                store(parts, k * LANES, squares)
-            store(index.distances, first, totals(parts))
+        _measure_rows(index)
     elif index.width > NARROW:
         return _nearest_candidate(index, penalty)
     else:
-        _measure_tiles(index, index.distances, index.tiled)
+        _measure_tiles(index, index.distances)
     return smallest(index.distances, penalty, index.top)
 
 
-@inlined
+@helper
 def nearest_to_slot(index: Index, slot: int) -> tuple[int, float]:
     copy_row(index.points, slot, index.query, 0, index.width)
     index.vacancy[slot] = np.inf
     found = nearest(index, index.vacancy)
     index.vacancy[slot] = 0
     return found
-
-
-@helper
-def tune_bounds(index: Index, used: int) -> bool:
-    """Whether the tiles rule out most of the pool. If so, use as few of their features as pays."""
-    best, fewest, features = 0, 0.0, index.tiled
-    while not best or best >= LANES:
-        index.bound_features, index.measured, searches = features, 0, 0
-        for slot in range(0, index.top, 1 + index.top // 8):
-            if index.vacancy[slot] == 0:
-                nearest_to_slot(index, slot)
-                searches += 1
-        candidates = index.measured / max(searches, 1)
-        if not best and candidates > 8 + used // 4:
-            return False
-        if best and (candidates - fewest) * index.width >= features * index.top:
-            break
-        best, fewest, features = features, candidates, features // 2
-    index.bound_features = best
-    return True

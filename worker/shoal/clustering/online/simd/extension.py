@@ -44,7 +44,7 @@ def compiled_as(
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         plain = [
-            context.make_array(kind)(context, builder, value).data
+            context.data_model_manager[kind].get(builder, value, "data")
             if isinstance(kind, types.Array)
             else value
             for kind, value in zip(signature.args, values, strict=True)

@@ -168,12 +168,17 @@ def same_bits(a: Lanes, b: Lanes) -> int:
     return int((a.view(np.int32) == b.view(np.int32)) @ (1 << np.arange(LANES)))
 
 
-@compiled_as(llvm.hash_bits, _integer)
-def hash_bits(lanes: Lanes, at: int) -> int:
-    """A 32-bit hash of float64 values, which differs with the position that they are at."""
+@compiled_as(llvm.add_hashes, _same)
+def add_hashes(sums: Lanes, lanes: Lanes, at: int) -> Lanes:
+    """Hash float64 values with their positions. The sums are uint32, in float64's bits."""
     places = np.arange(2 * at, 2 * (at + LANES), dtype=np.uint32)
     mixed = (lanes.view(np.uint32) + places * np.uint32(llvm.ODD)) * np.uint32(llvm.OTHER_ODD)
-    return int((mixed ^ mixed >> 15).sum(dtype=np.uint32))
+    return np.asarray(sums.view(np.uint32) + (mixed ^ mixed >> 15)).view(np.float64)
+
+
+@compiled_as(llvm.hash_total, _integer)
+def hash_total(sums: Lanes) -> int:
+    return int(sums.view(np.uint32).sum(dtype=np.uint32))
 
 
 @compiled_as(llvm.first_bit, _same)
@@ -195,6 +200,31 @@ def tag_of(value: Any) -> int:
     """The tag of one value, or -1 unless it is finite and has no sign."""
     plain = np.isfinite(value) and not np.signbit(value)
     return int(value.view(np.int32)) % llvm.TAGS if plain else -1
+
+
+@compiled_as(llvm.rounded, _same)
+def rounded(lanes: Lanes) -> Lanes:
+    return np.asarray(np.rint(lanes))
+
+
+@compiled_as(llvm.store_bytes, _nothing)
+def store_bytes(array: NDArray[Any], at: int, lanes: Lanes) -> None:
+    """Whole numbers, as one byte each. The position counts bytes."""
+    array.view(np.uint8)[at + np.arange(LANES)] = lanes.astype(np.int32)
+
+
+@compiled_as(llvm.add_products, _same)
+def add_products(sums: Lanes, unsigned: Lanes, signed: Lanes) -> Lanes:
+    """Add the dot product of each lane's four bytes. The sums are int32, in float32's bits."""
+    products = unsigned.view(np.uint8).astype(np.int32) * signed.view(np.int8)
+    added = sums.view(np.int32) + products.reshape(LANES, 4).sum(axis=1, dtype=np.int32)
+    return np.asarray(added).view(np.float32)
+
+
+@compiled_as(llvm.as_number, _same)
+def as_number(sums: Lanes) -> Lanes:
+    """The value of such sums."""
+    return sums.view(np.int32).astype(np.float32)
 
 
 # The next three order float32 values by their bits, which is faster. That is the usual order for

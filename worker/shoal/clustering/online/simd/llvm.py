@@ -7,6 +7,7 @@ from llvmlite import ir
 from numba.core import cgutils
 
 from shoal.clustering.arrays import LANES
+from shoal.clustering.compiler.jit import HAS_VNNI
 
 TAGS = 4096
 ODD, OTHER_ODD = 0x61C88647, 0x7A143595  # Multiplying by these mixes bits.
@@ -163,7 +164,7 @@ def same_bits(builder: Any, a: Any, b: Any) -> Any:
     return _mask(builder, builder.icmp_signed("==", a, b))
 
 
-def hash_bits(builder: Any, value: Any, at: Any) -> Any:
+def add_hashes(builder: Any, sums: Any, value: Any, at: Any) -> Any:
     words = ir.VectorType(_INDEX, 2 * LANES)
     first = builder.insert_element(words(ir.Undefined), builder.trunc(at, _INDEX), _INDEX(0))
     first = builder.shuffle_vector(first, first, words([0] * 2 * LANES))
@@ -173,7 +174,13 @@ def hash_bits(builder: Any, value: Any, at: Any) -> Any:
     )
     mixed = builder.mul(mixed, words([OTHER_ODD] * 2 * LANES))
     mixed = builder.xor(mixed, builder.lshr(mixed, words([15] * 2 * LANES)))
-    return builder.zext(_call(builder, "llvm.vector.reduce.add.v32i32", _INDEX, mixed), at.type)
+    return builder.bitcast(builder.add(builder.bitcast(sums, words), mixed), sums.type)
+
+
+def hash_total(builder: Any, sums: Any) -> Any:
+    words = builder.bitcast(sums, ir.VectorType(_INDEX, 2 * LANES))
+    whole = _call(builder, "llvm.vector.reduce.add.v32i32", _INDEX, words)
+    return builder.zext(whole, ir.IntType(64))
 
 
 def first_bit(builder: Any, bits: Any) -> Any:
@@ -186,6 +193,44 @@ def narrow(builder: Any, value: Any) -> Any:
 
 def widen(builder: Any, value: Any) -> Any:
     return builder.fpext(value, ir.VectorType(ir.DoubleType(), LANES))
+
+
+def rounded(builder: Any, value: Any) -> Any:
+    return _call(builder, "llvm.rint.{}", value.type, value)
+
+
+def store_bytes(builder: Any, data: Any, at: Any, value: Any) -> None:
+    small = builder.trunc(builder.fptosi(value, _INDICES), ir.VectorType(ir.IntType(8), LANES))
+    store(builder, builder.bitcast(data, cgutils.voidptr_t), at, small)
+
+
+def add_products(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
+    result = builder.bitcast(sums, _INDICES)
+    if HAS_VNNI:
+        factors = (
+            builder.bitcast(each, ir.VectorType(ir.IntType(8), 4 * LANES))
+            for each in (unsigned, signed)
+        )
+        result = _call(builder, "llvm.x86.avx512.vpdpbusd.512", _INDICES, result, *factors)
+        return builder.bitcast(result, sums.type)
+    # Other processors multiply pairs of 16-bit numbers and add the two, which LLVM recognises.
+    halves, wide = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
+    first, second = (builder.bitcast(each, halves) for each in (unsigned, signed))
+    byte = halves([8] * 2 * LANES)
+    for a, b in (builder.shl(first, byte), builder.shl(second, byte)), (first, second):
+        products = builder.mul(
+            builder.sext(builder.lshr(a, byte), wide), builder.sext(builder.ashr(b, byte), wide)
+        )
+        even, odd = (
+            builder.shuffle_vector(products, products, _INDICES(list(range(k, 2 * LANES, 2))))
+            for k in range(2)
+        )
+        result = builder.add(result, builder.add(even, odd))
+    return builder.bitcast(result, sums.type)
+
+
+def as_number(builder: Any, sums: Any) -> Any:
+    return builder.sitofp(builder.bitcast(sums, _INDICES), sums.type)
 
 
 def on_bits(name: str) -> Callable[..., Any]:
