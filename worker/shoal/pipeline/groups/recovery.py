@@ -17,7 +17,6 @@ from shoal import GroupedClusterer
 from shoal.clustering.results import Cluster, EventKind
 from shoal.errors import StateError
 from shoal.formats.shape import Shape
-from shoal.pipeline.groups.counts import set_counts
 from shoal.pipeline.groups.store import (
     GroupStore,
     Piece,
@@ -75,7 +74,7 @@ class GroupRecovery:
         model = self._model
         if len(model) != len(groups) or not all(map(model.__contains__, groups)):
             raise StateError("the state is corrupt: its groups are not those that it lists")
-        set_counts(model, vectors=self._vectors, next_id=max(model.next_id, self._next_id))
+        model.set_counts(vectors=self._vectors, next_id=max(model.next_id, self._next_id))
         self.store.gone = dict(sorted(self.store.gone.items(), key=itemgetter(1)))
         for group, ids in self._live.items():
             self.store.urgent.add(group)
@@ -101,7 +100,7 @@ class GroupRecovery:
         replayed: list[Told] = []
         for start, end in pairwise(sorted({0, *ids_at, len(offsets)})):
             if start in ids_at:
-                set_counts(self._model, vectors=self._vectors, next_id=ids_at[start])
+                self._model.set_counts(vectors=self._vectors, next_id=ids_at[start])
             part = batch.select(slice(start, end))
             learned = learn_groups(self._model, part, self._shape, offsets[start:end])
             replayed += told_of(learned.changes)

@@ -17,7 +17,6 @@ from shoal.config import InputSettings
 from shoal.errors import StateError
 from shoal.formats.batch import Batch
 from shoal.pipeline.examples import times_and_readings
-from shoal.pipeline.groups.counts import set_counts
 from shoal.pipeline.groups.table import GroupTable
 from shoal.pipeline.labels.texts import apply_text_changes
 from shoal.pipeline.learner import learn_batch
@@ -57,7 +56,7 @@ class RecoveredGroups(Stored):
         data = next((update.model for update in reversed(updates) if update.model), b"")
         self.model, self.table = GroupedClusterer.from_bytes(data, **clustering), GroupTable()
         if entries:
-            set_counts(self.model, vectors=updates[-1].vectors, next_id=entries[-1].next_id)
+            self.model.set_counts(vectors=updates[-1].vectors, next_id=entries[-1].next_id)
         for update in updates:
             self.table.apply(update.table)
 
