@@ -22,8 +22,7 @@ class Stored(Journalled):
     def commit(self, records):
         super().commit(records)
         self.events += self.pipeline.drain().events
-        allowance = sum(len(record.payload) for record in records) * 2
-        for name, value in self.store.writes(self.pipeline.model, allowance):
+        for name, value in self.store.writes(self.pipeline.model):
             self.written += len(value or b"")
             self.values.pop(name) if value is None else self.values.update({name: value})
 

@@ -15,8 +15,7 @@ from shoal.pipeline import Pipeline
 # own framing, and on the first records, which are stored both raw and decoded.
 _ALLOWANCE_PER_INPUT_BYTE = 1.5
 _ALLOWANCE_PER_COMMIT = 300
-# With groups, this checkpoint holds no vectors, and most of the allowance goes to their own store.
-_GROUPS_SHARE = 0.85
+_SHARE_WITH_GROUPS = 0.3  # The models and the vectors are then in a store of their own.
 # Entries that use up their whole allowance would never pay for a state. This bounds the restore.
 _LONGEST_JOURNAL = 4  # in whole states
 # A young model grows quickly, so its last stored size says little about its next.
@@ -53,9 +52,8 @@ class Checkpointer:
         journal, learner = self._pipeline.journal, self._pipeline.grouped
         earned = int(_ALLOWANCE_PER_INPUT_BYTE * journal.input_bytes) if journal else 0
         if self._groups and learner and (store := learner.store):
-            theirs = int(_GROUPS_SHARE * earned)
-            yield from self._groups.records(store.writes(learner.model, theirs), store)
-            earned -= theirs
+            yield from self._groups.records(store.writes(learner.model), store)
+            earned = int(_SHARE_WITH_GROUPS * earned)
         yield from self._choose(position, earned + _ALLOWANCE_PER_COMMIT)
         self._first_state = b""
         # After an overflow the stream is fast, so it should hold on to as little as possible.

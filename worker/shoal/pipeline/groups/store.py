@@ -25,11 +25,12 @@ from shoal.formats.shape import Shape
 from shoal.pipeline.storage.journal import rows_of
 from shoal.pipeline.storage.schema import Count, Rows
 
-# Groups are saved once the journal outweighs them so many times, or would be slow to replay.
-_JOURNAL_IN_STATES = 4
-_LONGEST_JOURNAL = 256 << 20
-_LEAST_CREDIT = 0.25  # of the journal's bytes, so that it is cut even where the input is tiny
-_MOST_CREDIT = 16 << 20  # Credit that has gone unused must not make one transaction long.
+# Groups are saved once the journal is four times their size. In a large fleet that would be slow to
+# replay, so it is cut at `_LONG_JOURNAL`, as far as saving costs at most five times its own bytes.
+_MOST_IN_STATES, _LEAST_IN_STATES = 4, 0.2
+_LONG_JOURNAL = 64 << 20
+# Saving is spread over commits, so that no transaction is long, but it outruns the journal.
+_LEAST_SAVED, _SAVED_PER_JOURNAL_BYTE = 8 << 20, 6
 _FIRST_GUESS = 4096  # bytes of a group
 
 Write = tuple[str | int, bytes | None]  # a group's name or an entry's number, and its value
@@ -66,7 +67,6 @@ class StoreHead(Struct, frozen=True, array_like=True):
     first_entry: Count = 0
     next_entry: Count = 0
     next_piece: Count = 0
-    credit: int = 0
     group_size: Count = _FIRST_GUESS
 
 
@@ -123,8 +123,8 @@ class GroupStore:
         self.urgent.discard(group)
         self._removed[group] = self._next_piece
 
-    def writes(self, model: GroupedClusterer, allowance: int) -> Iterator[Write]:
-        """All that one commit stores, within about `allowance` bytes. `head` is then up to date."""
+    def writes(self, model: GroupedClusterer) -> Iterator[Write]:
+        """All that one commit stores. `head` is then up to date."""
         head, size = self.head, sum(map(len, self._pieces))
         for group, next_piece in self._removed.items():
             self.gone.pop(group, None)
@@ -133,13 +133,11 @@ class GroupStore:
         self._removed = {}
         if size:
             self.entry_sizes[head.next_entry] = size
-        earned = max(allowance - size, int(_LEAST_CREDIT * size))
-        credit = min(head.credit + earned, max(_MOST_CREDIT, 2 * earned))
-        group_size = head.group_size
+        room, group_size = max(_LEAST_SAVED, _SAVED_PER_JOURNAL_BYTE * size), head.group_size
         if len(self.unsaved) * group_size <= size:  # Saving all is less than writing the entry.
             self.urgent.update(self.unsaved)
         for group, is_urgent in self._due(group_size):
-            if credit <= 0 and not is_urgent:
+            if room <= 0 and not is_urgent:
                 break
             state = model.group_to_bytes(group)
             yield (
@@ -148,7 +146,7 @@ class GroupStore:
             )
             del self.unsaved[group]
             self.gone.pop(group, None)
-            credit -= 0 if is_urgent else len(state)
+            room -= len(state)
             group_size += (len(state) - group_size) // 8
 
         next_entry = head.next_entry + bool(size)
@@ -164,11 +162,12 @@ class GroupStore:
         for group in list(takewhile(lambda each: self.gone[each] < needed, self.gone)):
             del self.gone[group]
             yield group, None
-        self.head = StoreHead(first_entry, next_entry, self._next_piece, credit, group_size)
+        self.head = StoreHead(first_entry, next_entry, self._next_piece, group_size)
 
     def _due(self, group_size: int) -> list[tuple[str, bool]]:
         """The urgent groups, and then those that need the entries by which the journal is long."""
-        most = min(_JOURNAL_IN_STATES * len(self.unsaved) * group_size, _LONGEST_JOURNAL)
+        states = len(self.unsaved) * group_size
+        most = min(_MOST_IN_STATES * states, max(_LONG_JOURNAL, _LEAST_IN_STATES * states))
         excess, last = sum(self.entry_sizes.values()) - most, -1
         for number, size in self.entry_sizes.items():
             if excess <= 0:
