@@ -42,6 +42,12 @@ def test_a_label_is_the_words_that_set_a_cluster_apart(greetings, subjects, want
         assert not any(word in label for label in labels), labels
 
 
+def test_a_phrase_does_not_cross_punctuation():
+    subjects = ["rice, eggs", "coffee beans; soap", "top-up"]
+    labels = {c.label for c in run(SETTINGS, tickets(900, subjects, [""])).snapshot.clusters}
+    assert labels == {"rice, eggs", "coffee beans, soap", "top up"}
+
+
 def test_events_have_labels_to_the_end():
     events = run(SETTINGS, drifting()).events
     assert all(event.label for event in events)

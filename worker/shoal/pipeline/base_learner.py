@@ -218,6 +218,7 @@ class BaseLearner(ABC, Generic[Model]):
             self.texts.observe(
                 learned.clusters[start:end],
                 first_row + start,
+                batch.vectors.shape[1],
                 lambda at: batch.kept(int(sources[at]))[path],
             )
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+BREAK = ","  # It stands among the terms for any punctuation, which ends a phrase.
 _LONGEST_WORD = 30
 # Links, addresses, tags, and long numbers such as those of orders, say nothing of a subject.
 _NOT_WORDS = re.compile(
@@ -12,7 +13,7 @@ _NOT_WORDS = re.compile(
 _HAN_AND_KANA = "\u3005\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"
 _THAI_TO_KHMER = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # with Lao and Burmese
 _RUNS = re.compile(
-    f"([{_HAN_AND_KANA}]+)|([{_THAI_TO_KHMER}]+)|([^ {_HAN_AND_KANA}{_THAI_TO_KHMER}]+)"
+    f"([{_HAN_AND_KANA}]+)|([{_THAI_TO_KHMER}]+)|(,|[^ ,{_HAN_AND_KANA}{_THAI_TO_KHMER}]+)"
 )
 _UNSPACED = re.compile(f"[{_HAN_AND_KANA}{_THAI_TO_KHMER}]")
 _JOINERS = "'\u200c\u200d"  # They occur inside words, in English, Persian and Sinhala.
@@ -23,7 +24,8 @@ class _Separators(dict[int, int]):
 
     def __missing__(self, code: int) -> int:
         is_letter = unicodedata.category(chr(code))[0] in "LMN" and not 0xFE00 <= code <= 0xFE0F
-        result = code if is_letter or chr(code) in _JOINERS else ord(" ")
+        separator = " " if chr(code).isspace() or chr(code) == "-" else BREAK
+        result = code if is_letter or chr(code) in _JOINERS else ord(separator)
         if code < 0x10000:  # This bounds the table.
             self[code] = result
         return result
@@ -34,10 +36,10 @@ _SEPARATORS = _Separators({0x2019: ord("'")})
 
 def terms_of(text: str) -> list[str]:
     """
-    >>> terms_of("Can't pay at https://example.com/a?b, order 12345!"), terms_of("无法登录 app")
-    (["can't", 'pay', 'at', 'order'], ['无法', '法登', '登录', 'app'])
+    >>> terms_of("Can't pay order 12345 https://example.com"), terms_of("无法登录 app")
+    (["can't", 'pay', 'order', ',', ','], ['无法', '法登', '登录', 'app'])
     """
-    plain = _NOT_WORDS.sub(" ", text.lower()).translate(_SEPARATORS)
+    plain = _NOT_WORDS.sub(BREAK, text.lower()).translate(_SEPARATORS)
     terms = []
     for han, thai, word in _RUNS.findall(plain):
         if not word:

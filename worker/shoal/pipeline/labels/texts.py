@@ -14,7 +14,9 @@ from shoal.pipeline.labels.words import label_for
 
 TEXTS = 32  # for each cluster, and for the noise
 LONGEST_TEXT = 400  # characters
-_RENEWAL_BITS = 5  # A full sample takes one row in 32.
+# A full sample takes one row in 32. Reading a text costs as much as learning twenty short vectors,
+# so beside those it takes one in 256.
+_RENEWAL_BITS, _RENEWAL_BITS_IF_SHORT, _SHORT_VECTOR = 5, 8, 100
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # It picks rows evenly, whatever period the stream has.
 
 # For each cluster that has changed: how many texts it holds now, and those that are new.
@@ -37,11 +39,16 @@ class ClusterTexts:
         self._added.clear()
 
     def observe(
-        self, clusters: NDArray[np.int64], first_row: int, text_at: Callable[[int], Any]
+        self,
+        clusters: NDArray[np.int64],
+        first_row: int,
+        dimensions: int,
+        text_at: Callable[[int], Any],
     ) -> None:
         """Take consecutive rows, between which no cluster came or went."""
         rows = np.arange(first_row, first_row + len(clusters), dtype=np.uint64)
-        is_drawn = (rows * _GOLDEN) >> np.uint64(64 - _RENEWAL_BITS) == 0
+        bits = _RENEWAL_BITS_IF_SHORT if dimensions < _SHORT_VECTOR else _RENEWAL_BITS
+        is_drawn = (rows * _GOLDEN) >> np.uint64(64 - bits) == 0
         short = [id for id in set(clusters.tolist()) if len(self.held.get(id, ())) < TEXTS]
         wanted = np.flatnonzero(is_drawn | np.isin(clusters, short) if short else is_drawn)
         columns = wanted, clusters[wanted], is_drawn[wanted]

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import chain, groupby
 
-from shoal.pipeline.labels.terms import is_unspaced, joined
+from shoal.pipeline.labels.terms import BREAK, is_unspaced, joined
 
 _MOST_WORDS = 4.0
 _RUN_AS_WORD = 0.4  # Several overlapping runs of characters make up a word.
@@ -16,6 +16,7 @@ _RARE = 0.01  # Terms that fewer of the other texts hold are all equally telling
 def label_for(texts: list[list[str]], share_elsewhere: Callable[[str], float]) -> str:
     """`texts` are the terms of a cluster's texts. The function gives a term's share of the rest."""
     counts = Counter(chain.from_iterable(map(dict.fromkeys, texts)))
+    del counts[BREAK]
     least = 2 if max(counts.values(), default=0) > 1 and len(texts) > 3 else 1
     scores = {
         term: _score(count, len(texts), share_elsewhere(term))
