@@ -4,20 +4,20 @@ import math
 from abc import ABC, abstractmethod
 from typing import Generic, NamedTuple, Self, TypeVar
 
-import msgspec
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from shoal import Clusterer, GroupedClusterer
 from shoal.clustering.clusterer import Reasons
-from shoal.clustering.results import NOISE, Change, Cluster, EventKind, Example, Learned, Picture
+from shoal.clustering.results import Change, Cluster, EventKind, Example, Learned, Picture
 from shoal.config import Settings
 from shoal.formats.batch import Batch
-from shoal.formats.messages import Assignment, Event, Snapshot
+from shoal.formats.messages import Event, Snapshot
 from shoal.formats.records import Records
 from shoal.formats.shape import Shape
-from shoal.pipeline.examples import MOST_KEPT_IN_ASSIGNMENT, examples_at, shortened, with_record
+from shoal.pipeline.assignments import encode_assignments
+from shoal.pipeline.examples import examples_at, with_record
 from shoal.pipeline.labels import ClusterTexts
 from shoal.pipeline.outputs import MergedIds, Outputs
 
@@ -89,35 +89,10 @@ class BaseLearner(ABC, Generic[Model]):
         reasons: Reasons,
         merged: tuple[NDArray[np.int64], int] | None = None,
     ) -> list[tuple[bytes | None, bytes]]:
-        encode, partition, keep = msgspec.json.encode, self._partition, self._settings.input.kept
-        merged_ids, view = merged or (np.full(len(batch.sources), NOISE), None)
-        groups = np.full(len(batch.sources), None) if batch.groups is None else batch.groups
-        columns = batch.sources, *learned[:3], merged_ids, groups
-        result: list[tuple[bytes | None, bytes]] = []
-        previous, index, fields = -1, 0, {}
-        rows = zip(*(column.tolist() for column in columns), strict=True)
-        for source, cluster, distance, score, merged_id, group in rows:
-            index += 1
-            if source != previous:
-                record = records[source]
-                previous, index, key, offset = source, 0, record.key(), record.offset()
-                if keep:
-                    fields = shortened(batch.kept(source), MOST_KEPT_IN_ASSIGNMENT)
-            assignment = Assignment(
-                partition=partition,
-                offset=offset,
-                index=index,
-                cluster=None if cluster == NOISE else cluster,
-                distance=distance,
-                outlier_score=score,
-                fields=fields,
-                reasons=reasons.get(len(result), []),
-                group=group,
-                merged_cluster=None if merged_id == NOISE else merged_id,
-                merged_view=view,
-            )
-            result.append((key, encode(assignment)))
-        return result
+        keeps_fields = bool(self._settings.input.kept)
+        return encode_assignments(
+            self._partition, batch, records, learned, reasons, merged, keeps_fields=keeps_fields
+        )
 
     def settle(self) -> list[Event]:
         """Regroup now, at the end of a file."""
@@ -164,7 +139,8 @@ class BaseLearner(ABC, Generic[Model]):
         outputs.vectors += len(rows)
         wanted = np.array(self._shown_rows(learned.changes), np.int64)
         wanted = np.append(self._held_rows(batch), wanted)
-        wanted = np.intersect1d(wanted[wanted >= rows[0]], rows) if len(wanted) else wanted
+        wanted = np.unique(wanted[(wanted >= rows[0]) & (wanted <= rows[-1])])
+        wanted = wanted[rows[rows.searchsorted(wanted)] == wanted]
         self.examples |= examples_at(wanted, rows, batch, shape, records, self._settings.input)
         start = 0
         for change in learned.changes:

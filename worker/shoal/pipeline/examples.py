@@ -21,6 +21,10 @@ MOST_KEPT_IN_EXAMPLE = 500
 MOST_KEPT_IN_ASSIGNMENT = 16_000
 _MOST_READINGS = 32
 _LONGEST_CATEGORY = 100  # characters
+# These are tables, as a logarithm or a power may differ between processors in its last digit.
+_LOWEST_POWER = -15
+_SIZES = np.array([float(f"1e{power}") for power in range(_LOWEST_POWER, 14)])
+_POWERS = np.array([float(10**power) for power in range(23)])
 
 Readings = list[float | str | None]
 
@@ -53,17 +57,21 @@ def _readings(batch: Batch, rows: NDArray[np.intp], ignored: list[int]) -> list[
         return [None] * len(rows)
     numbers = np.ma.filled(batch.vectors[rows].astype(np.float64), np.nan)
     numbers[:, ignored] = np.nan
-    result: list[Any] = [[_reading(value) for value in row] for row in numbers.tolist()]
+    cells = _rounded(numbers).astype(object)
+    cells[np.isnan(numbers)] = None
+    result: list[Any] = cells.tolist()
     for column, texts in batch.categories.items():
         for values, text in zip(result, texts[rows], strict=True):
             values[column] = text and text[:_LONGEST_CATEGORY].encode(errors="replace").decode()
     return result
 
 
-def _reading(value: float) -> float | None:
-    if math.isnan(value):
-        return None
-    return float(f"{value:.7g}") if abs(value) < 1e5 else round(value, 2)
+def _rounded(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+    """To seven digits, but never fewer than two decimals. Extreme sizes stay as they are."""
+    sizes = np.abs(numbers)
+    decimals = np.clip(6 - _LOWEST_POWER - _SIZES.searchsorted(sizes, "right") + 1, 2, 22)
+    is_usual, scales = (sizes >= _SIZES[0]) & (sizes < _SIZES[-1]), _POWERS[decimals]
+    return np.where(is_usual, np.rint(numbers * scales) / scales, numbers)
 
 
 def with_record(outlier: Outlier, example: Example) -> Outlier:
