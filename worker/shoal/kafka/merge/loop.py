@@ -25,6 +25,8 @@ from shoal.pipeline.merging import warm_up
 
 log = logging.getLogger(__name__)
 
+_LOOKS_PER_INTERVAL = 4  # in a worker, since assignments get older ids while a checkpoint waits
+
 
 def refuse_groups(settings: Settings) -> None:
     if settings.input.group_by:
@@ -83,8 +85,9 @@ class Merge(Service):
                 self._connection.partition_count(self._input)  # This notices an outage.
             self._monitor.ready()
             self._schedule_commit(started)
-            if self._pacer:
-                self._commit_at = max(self._commit_at, started + self._pacer.spacing())
+            if self._pacer and self._publisher:
+                soonest = (self._commit_at - started) / _LOOKS_PER_INTERVAL
+                self._commit_at = started + max(soonest, self._pacer.spacing())
 
     def _merge(self) -> None:
         if not self._publisher:
