@@ -1,19 +1,13 @@
-"""`Clusterer` beside other stream clusterers."""
-
-import numpy as np
+"""Each algorithm on tight blobs, without times, beside more stream clusterers."""
 
 from shoal import Clusterer
 from tests.benchmarks.data import gaussians, radius
-from tests.benchmarks.processes import ask_peer
+from tests.benchmarks.library import learning, peer_rates
 from tests.benchmarks.report import comparison, heading, row, short
 from tests.benchmarks.timing import rate
 
 COUNTS = {2: 1_000_000, 16: 1_000_000, 384: 100_000}
 BARE_RULE = {"horizon": None, "cut_percentile": 0, "scale": "none"}
-
-
-def learning(rows, **settings):
-    return rate(lambda: Clusterer(**settings).partial_fit, rows)
 
 
 def fit_then_predict():
@@ -22,11 +16,10 @@ def fit_then_predict():
 
 
 def standard(lab):
-    heading("Library", "shoal", "vectors/s", "peer", "vectors/s", "ratio", "target")
+    heading("Algorithms", "shoal", "vectors/s", "peer", "vectors/s", "ratio", "target")
     for dimensions, count in COUNTS.items():
         rows = gaussians(count, dimensions)
-        np.save(file := lab.folder / "rows.npy", rows)
-        peers = ask_peer(lab.peers, "library", file)
+        peers = peer_rates(lab, rows)
         leader = learning(rows, algorithm="leader", radius=radius(dimensions), scale="none")
         adaptive = learning(rows)
         labelled, predicted = rate(lambda: Clusterer().learn, rows), rate(fit_then_predict, rows)
@@ -44,7 +37,7 @@ def standard(lab):
             comparison(f"{dimensions}-D {case}", ours, peer, peers[key], target)
 
 
-def other_inputs(lab):
+def other_inputs():
     yield "the first 10k vectors, 16-D", gaussians(10_000, 16)
     yield "the first 10k vectors, 384-D", gaussians(10_000, 384)
     yield "100 clusters, 16-D", gaussians(500_000, 16, clusters=100)
@@ -53,16 +46,13 @@ def other_inputs(lab):
     yield "one cloud, 384-D", gaussians(100_000, 384, clusters=1)
     yield "64-D", gaussians(500_000, 64)
     yield "1,536-D", gaussians(30_000, 1536)
-    for file in lab.own_rows:
-        yield file.stem, np.load(file).astype(np.float64)
 
 
 def run(lab):
     standard(lab)
     columns = "vectors/s", "over the CF-tree's insertion", "with `predict`, over its labelling"
     heading("`adaptive` on other inputs", "input", *columns)
-    for case, rows in other_inputs(lab):
-        np.save(file := lab.folder / "rows.npy", rows)
-        peers, ours = ask_peer(lab.peers, "library", file, "tree"), learning(rows)
+    for case, rows in other_inputs():
+        peers, ours = peer_rates(lab, rows, "inserting", "labelling"), learning(rows)
         labelled = rate(fit_then_predict, rows) / peers["labelling"]
         row(case, short(ours), short(ours / peers["inserting"]), short(labelled))

@@ -1,4 +1,4 @@
-"""`shoal run` on Apache Kafka, with its default settings, beside other ways to read the topic."""
+"""`shoal run` on tight blobs in each format, beside more ways to read the topic."""
 
 import msgspec
 import numpy as np
@@ -6,25 +6,12 @@ import numpy as np
 from tests.benchmarks.data import gaussians
 from tests.benchmarks.lab import as_json
 from tests.benchmarks.library import learning
-from tests.benchmarks.processes import ask_peer
 from tests.benchmarks.report import comparison, heading
-from tests.benchmarks.schemas import serialized
-from tests.benchmarks.timing import ROUNDS
+from tests.benchmarks.worker import COLUMNS, LOOP, ours, theirs, with_schema
 
 DECODING = "consuming and decoding alone"
-LOOP = "a MiniBatchKMeans loop"
 PACKED = 1000
 QUIX_RECORDS = 100_000
-
-
-def ours(lab, topic, *settings):
-    return topic.records / min(lab.work(topic, *settings).cpu_seconds for _ in range(ROUNDS))
-
-
-def theirs(lab, job, topic, *arguments, most=None):
-    source = lab.broker.servers, topic.name, min(topic.records, most or topic.records)
-    rounds = 1 if job == "quix" else ROUNDS  # which is slow to start
-    return max(ask_peer(lab.peers, "streams", job, *source, *arguments) for _ in range(rounds))
 
 
 def narrow_json(lab):
@@ -32,7 +19,7 @@ def narrow_json(lab):
     topic = lab.topic(values, 2_000_000)
     case, rate = "JSON, 16", ours(lab, topic)
     comparison(case, rate, DECODING, theirs(lab, "decode", topic), 0.75)
-    comparison(case, rate, LOOP, theirs(lab, "kmeans", topic, most=1_000_000), 1.5)
+    comparison(case, rate, LOOP, theirs(lab, "kmeans", topic, most=1_000_000), 2)
     comparison(case, rate, "Quix Streams, River", theirs(lab, "quix", topic, most=QUIX_RECORDS), 8)
     labelling = theirs(lab, "quix", topic, lab.new_name(), most=QUIX_RECORDS)
     rate = ours(lab, topic, "output.assignments=true")
@@ -59,7 +46,7 @@ def raw(lab):
     rows, form = gaussians(1_000_000, 16).astype(np.float32), "input.format=float32"
     topic = lab.topic([row.tobytes() for row in rows], 3_000_000)
     rate = ours(lab, topic, form)
-    comparison("float32, 16", rate, "consuming alone", theirs(lab, "consume", topic), 0.7)
+    comparison("float32, 16", rate, "consuming alone", theirs(lab, "consume", topic), 0.75)
     topic = lab.topic([pack.tobytes() for pack in rows.reshape(-1, PACKED * 16)], 20_000)
     rate = PACKED * ours(lab, topic, form, "input.dimensions=16")
     comparison("packed float32, 16", rate, "`Clusterer` alone", learning(rows), 0.7)
@@ -68,17 +55,13 @@ def raw(lab):
 def registered(lab):
     for form, name in (("avro", "Avro"), ("protobuf", "Protobuf")):
         for dimensions, records in ((16, 600_000), (384, 300_000)):
-            topic = lab.topic(
-                serialized(form, lab.registry, gaussians(10_000, dimensions)), records
-            )
-            # Readers look a schema up under their own topic's subject.
-            serialized(form, lab.registry, gaussians(1, dimensions), topic.name)
-            rate = ours(lab, topic, f"input.format={form}", f"input.registry.url={lab.registry}")
+            topic, settings = with_schema(lab, form, gaussians(10_000, dimensions), records)
+            rate = ours(lab, topic, *settings)
             alone = theirs(lab, "deserialize", topic, form, lab.registry, most=30_000)
             comparison(f"{name}, {dimensions}", rate, "the deserializer alone", alone, 1)
 
 
 def run(lab):
-    heading("Worker", "input", "vectors/s", "beside", "vectors/s", "ratio", "target")
+    heading("Formats", *COLUMNS)
     for cases in (narrow_json, json_objects, wide_json, raw, registered):
         cases(lab)

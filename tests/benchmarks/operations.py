@@ -7,21 +7,18 @@ from itertools import cycle, islice
 import numpy as np
 
 from tests.benchmarks.data import gaussians
-from tests.benchmarks.lab import RESTORED, Topic, as_json, spoiled
+from tests.benchmarks.lab import RESTORED, as_json, spoiled
 from tests.benchmarks.processes import cpu_seconds
 from tests.benchmarks.report import heading, row, short
-from tests.broker.topics import create_topic, producer
+from tests.broker.topics import producer
 
 WATCHED_SECONDS = 6
 TICK = 0.005
 BACKLOG = 3_000_000
 
 
-def started(lab, topic, group, **options):
-    began = time.monotonic()
-    with lab.start("run", topic, group, **options) as worker:
-        worker.wait_for_line(RESTORED)
-        return f"{time.monotonic() - began:.1f} s"
+def started(lab, topic, group):
+    return f"{lab.seconds_to_start(topic, group):.1f} s"
 
 
 def load(lab, topic, group, spend=time.sleep):
@@ -35,20 +32,19 @@ def load(lab, topic, group, spend=time.sleep):
 
 
 def keeping_up(lab, values, rate, partitions):
-    name, values = lab.new_name(), cycle(values)
-    create_topic(lab.broker, name, partitions)
+    topic, values = lab.new_topic(partitions), cycle(values)
     client = producer(lab.broker, **{"sticky.partitioning.linger.ms": 0})
 
     def send(seconds):
         began = time.monotonic()
         for tick in range(1, round(seconds / TICK) + 1):
             for value in islice(values, round(rate * TICK)):
-                client.produce(name, value)
+                client.produce(topic.name, value)
             client.poll(0)
             time.sleep(max(0, began + tick * TICK - time.monotonic()))
 
     case = f"keeping up with {short(rate)} records a second, {partitions} partitions"
-    row(case, load(lab, Topic(name, 0), name, send))
+    row(case, load(lab, topic, topic.name, send))
     client.flush(60)
 
 
@@ -90,8 +86,6 @@ def run(lab):
     row("two workers, by the clock", by_the_clock(lab, long_topic, 2))
     row("idle, 4 partitions", load(lab, short_topic, group))
     row("a start that restores 4 partitions", started(lab, short_topic, group))
-    no_cache = {"NUMBA_CACHE_DIR": str(lab.folder / "no-cache")}
-    row("the first start, which compiles", started(lab, short_topic, group, environment=no_cache))
 
     wide_topic = lab.topic(values, BACKLOG, partitions=256)
     group = backlog(lab, "256 partitions", wide_topic)

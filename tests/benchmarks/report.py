@@ -19,7 +19,13 @@ def short(number):
     return f"{number:.3g}"
 
 
-def comparison(case, ours, peer, theirs, target=None):
+def verdict(ours, theirs, target=None):
+    """Four cells: both rates, their ratio, and whether it meets the target."""
     ratio = ours / theirs
-    verdict = "" if target is None else f"{target:g}, {'met' if ratio >= target else '**missed**'}"
-    row(case, short(ours), peer, short(theirs), short(ratio), verdict)
+    met = "" if target is None else f"{target:g}, {'met' if ratio >= target else '**missed**'}"
+    return short(ours), short(theirs), short(ratio), met
+
+
+def comparison(case, ours, peer, theirs, target=None):
+    first, *rest = verdict(ours, theirs, target)
+    row(case, first, peer, *rest)

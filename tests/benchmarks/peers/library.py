@@ -1,6 +1,6 @@
 """Other clusterers on the rows of a .npy file: `python -m tests.benchmarks.peers.library FILE`.
 
-Any further argument leaves out all but the CF-tree.
+Further arguments name the jobs to run, in place of all.
 """
 
 import json
@@ -11,6 +11,7 @@ import numpy as np
 from betula_cluster import Betula, DenStream
 from river.cluster import DBSTREAM
 from sklearn.cluster import MiniBatchKMeans
+from sklearn.ensemble import IsolationForest
 
 from tests.benchmarks.data import CLUSTERS, radius
 from tests.benchmarks.timing import rate
@@ -63,25 +64,44 @@ def agglomerative(first_rows, distances):
     return take
 
 
-def tree_rates(rows):
-    return {
-        job.__name__: max(rate(partial(job, kind), rows) for kind in ("spherical", "diagonal"))
-        for job in (inserting, labelling)
-    }
+def tree_rate(job, rows):
+    return max(rate(partial(job, kind), rows) for kind in ("spherical", "diagonal"))
 
 
-def rates(rows):
-    dimensions = rows.shape[1]
-    records = [dict(enumerate(row)) for row in rows[: 200_000 // dimensions].tolist()]
-    rule = partial(partial, agglomerative, rows[:SLOTS])
-    return tree_rates(rows) | {
-        "denstream": rate(lambda: DenStream(eps=radius(dimensions), decay=1e-4).partial_fit, rows),
-        "differences": rate(rule(by_differences), rows, batch=10, budget=0.1),
-        "product": rate(rule(by_product), rows, batch=10, budget=0.1),
-        "dbstream": rate(partial(dbstream, dimensions), records, batch=100),
-        "kmeans": rate(lambda: MiniBatchKMeans(CLUSTERS, compute_labels=False).partial_fit, rows),
-    }
+def forest_rate(rows):
+    """It is fitted beforehand, and only scores."""
+    forest = IsolationForest(random_state=0).fit(rows[:10_000])
+    return rate(lambda: forest.score_samples, rows)
 
+
+def dbstream_rate(rows):
+    records = [dict(enumerate(row)) for row in rows[: 200_000 // rows.shape[1]].tolist()]
+    return rate(partial(dbstream, rows.shape[1]), records, batch=100)
+
+
+def rule_rate(distances, rows):
+    return rate(partial(agglomerative, rows[:SLOTS], distances), rows, batch=10, budget=0.1)
+
+
+def denstream_rate(rows):
+    return rate(lambda: DenStream(eps=radius(rows.shape[1]), decay=1e-4).partial_fit, rows)
+
+
+def kmeans_rate(rows):
+    return rate(lambda: MiniBatchKMeans(CLUSTERS, compute_labels=False).partial_fit, rows)
+
+
+JOBS = {
+    "inserting": partial(tree_rate, inserting),
+    "labelling": partial(tree_rate, labelling),
+    "forest": forest_rate,
+    "denstream": denstream_rate,
+    "differences": partial(rule_rate, by_differences),
+    "product": partial(rule_rate, by_product),
+    "dbstream": dbstream_rate,
+    "kmeans": kmeans_rate,
+}
 
 if __name__ == "__main__":
-    print(json.dumps((tree_rates if sys.argv[2:] else rates)(np.load(sys.argv[1]))))
+    rows = np.load(sys.argv[1])
+    print(json.dumps({name: JOBS[name](rows) for name in sys.argv[2:] or JOBS}))

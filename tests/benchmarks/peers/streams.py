@@ -14,7 +14,7 @@ from uuid import uuid4
 
 import numpy as np
 import orjson
-from confluent_kafka import OFFSET_BEGINNING, Consumer, Message, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, Message, Producer, TopicPartition
 from confluent_kafka.serialization import MessageField, SerializationContext
 
 from tests.benchmarks.data import CLUSTERS, radius
@@ -24,7 +24,7 @@ FETCHING = {"fetch.queue.backoff.ms": 10, "queued.max.messages.kbytes": 16_384}
 BATCH = 1000
 
 
-def loop(servers, topic, count, take):
+def loop(servers, topic, count, take, finish=lambda: None):
     config = {"bootstrap.servers": servers, "group.id": "peer", "enable.auto.commit": False}
     config |= FETCHING | {"enable.auto.offset.store": False}
     with closing(Consumer(config)) as consumer:
@@ -35,6 +35,7 @@ def loop(servers, topic, count, take):
             if records := consumer.consume(min(BATCH, left), 1):
                 take(map(Message.value, records))
                 left -= len(records)
+        finish()
         return count / (time.process_time() - began)
 
 
@@ -51,6 +52,28 @@ def kmeans(*source):
 
     learn = MiniBatchKMeans(CLUSTERS, compute_labels=False).partial_fit
     return loop(*source, lambda values: learn(np.array(list(map(orjson.loads, values)))))
+
+
+def relay(servers, topic, count, output):
+    """It produces a small record for each, compressed as shoal's are, and without transactions."""
+    config = {"bootstrap.servers": servers, "compression.type": "lz4", "linger.ms": 50}
+    producer = Producer(
+        config | {"queue.buffering.max.messages": 0, "delivery.report.only.error": True}
+    )
+    producer.list_topics(output, 30)
+
+    def take(values):
+        for record in map(orjson.loads, values):
+            answer = {"id": record["id"], "cluster": 0, "distance": record["f0"]}
+            producer.produce(output, orjson.dumps(answer))
+        producer.poll(0)
+
+    return loop(servers, topic, count, take, producer.flush)
+
+
+def receive(servers, topic, count, form, registry):
+    read, context = deserializer(form, registry), SerializationContext(topic, MessageField.VALUE)
+    return loop(servers, topic, count, lambda values: [read(value, context) for value in values])
 
 
 def deserialize(servers, topic, count, form, registry):
@@ -100,6 +123,8 @@ def quix(servers, topic, count, output=None):
 
 if __name__ == "__main__":
     job, servers, topic, count, *rest = sys.argv[1:]
-    jobs = {each.__name__: each for each in (consume, decode, kmeans, deserialize, quix)}
+    jobs = {
+        each.__name__: each for each in (consume, decode, kmeans, relay, receive, deserialize, quix)
+    }
     gc.disable()
     print(jobs[job](servers, topic, int(count), *rest))
