@@ -9,7 +9,7 @@ from typing import Any
 
 import fastavro
 
-from shoal.formats.decoders.registered import HEADER_BYTES, Parser, Schema, Shortcut
+from shoal.formats.decoders.registered import HEADER_BYTES, Parser, Schema, Shortcuts
 from shoal.formats.records import UNREADABLE, BadRecordError
 from shoal.formats.shape import Shape
 
@@ -61,7 +61,7 @@ def parser_for(schema: Schema) -> Parser:
     return parse
 
 
-def shortcut_for(schema: Schema, shape: Shape, extras: tuple[str, ...]) -> Shortcut | None:
+def shortcuts_for(schema: Schema, shape: Shape, extras: tuple[str, ...]) -> Shortcuts | None:
     """An array of floats is nearly always one block: its length, the raw numbers, and a zero.
 
     Declared as `fixed` bytes of that size, it is read with no Python object for each number.
@@ -95,4 +95,4 @@ def shortcut_for(schema: Schema, shape: Shape, extras: tuple[str, ...]) -> Short
             return None
         return block[len(length) : -1], document
 
-    return read
+    return Shortcuts(read)

@@ -11,11 +11,13 @@ from google.protobuf.message import DecodeError
 
 from shoal.formats.decoders.protobuf_documents import as_document, plan_for
 from shoal.formats.decoders.protobuf_files import files_of
-from shoal.formats.decoders.registered import HEADER_BYTES, Parser, Schema, Shortcut
+from shoal.formats.decoders.protobuf_runs import add_wrapper, run_reader
+from shoal.formats.decoders.registered import HEADER_BYTES, Parser, RunShortcut, Schema, Shortcuts
 from shoal.formats.records import BadRecordError
 from shoal.formats.shape import Shape
 
 _Pick = Callable[[Any], bytes | None]
+_Picker = tuple[Any, _Pick, RunShortcut | None]  # The first is the message's class.
 _MOST_INDEXES = 32
 _MISFITS = (DecodeError, IndexError, ValueError, OverflowError)
 
@@ -69,7 +71,7 @@ def parser_for(schema: Schema) -> Parser:
     return parse
 
 
-def shortcut_for(schema: Schema, shape: Shape, extras: tuple[str, ...]) -> Shortcut | None:
+def shortcuts_for(schema: Schema, shape: Shape, extras: tuple[str, ...]) -> Shortcuts | None:
     """Reads the numbers straight off the schema's first message, which is the usual one."""
     wanted = {path.partition(".")[0] for path in extras}
     if not _files(schema)[-1].message_type or shape.vector in wanted:
@@ -77,7 +79,7 @@ def shortcut_for(schema: Schema, shape: Shape, extras: tuple[str, ...]) -> Short
     found = _fields_picker(schema, shape) if shape.fields else _array_picker(schema, shape)
     if found is None:
         return None
-    message_class, pick = found
+    message_class, pick, run = found
     plan = [step for step in plan_for(message_class.DESCRIPTOR) if step[0] in wanted]
     parse, start = message_class.FromString, HEADER_BYTES + 1
 
@@ -89,10 +91,10 @@ def shortcut_for(schema: Schema, shape: Shape, extras: tuple[str, ...]) -> Short
             pass
         return None
 
-    return read
+    return Shortcuts(read, None if plan else run)
 
 
-def _array_picker(schema: Schema, shape: Shape) -> tuple[Any, _Pick] | None:
+def _array_picker(schema: Schema, shape: Shape) -> _Picker | None:
     """On the wire, packed floats are `bytes`. Declared so, they are read in one piece."""
     files = _files(schema)
     field = next((f for f in files[-1].message_type[0].field if f.name == shape.vector), None)
@@ -108,10 +110,11 @@ def _array_picker(schema: Schema, shape: Shape) -> tuple[Any, _Pick] | None:
         pieces = getattr(message, shape.vector)
         return piece if len(pieces) == 1 and len(piece := pieces[0]) == size else None
 
-    return _classes(files)((0,)), pick
+    wrapper, classes = add_wrapper(files[-1]), _classes(files)
+    return classes((0,)), pick, run_reader(classes(wrapper), field, size)
 
 
-def _fields_picker(schema: Schema, shape: Shape) -> tuple[Any, _Pick] | None:
+def _fields_picker(schema: Schema, shape: Shape) -> _Picker | None:
     message_class = compile_schema(schema)((0,))
     chains = [_fields_along(message_class.DESCRIPTOR, path) for path in shape.fields]
     if len(chains) < 2 or not all(chains):
@@ -123,7 +126,7 @@ def _fields_picker(schema: Schema, shape: Shape) -> tuple[Any, _Pick] | None:
         numbers = numbers_of(message)
         return None if zero_may_be_absent and 0 in numbers else pack(*numbers)
 
-    return message_class, pick
+    return message_class, pick, None
 
 
 def _fields_along(descriptor: Any, path: str) -> list[Any]:

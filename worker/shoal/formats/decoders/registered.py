@@ -19,6 +19,15 @@ NOT_FOUND_CAUSES = (
 Parser = Callable[[bytes], Any]
 # From a value to its vector's bytes and a document with the extras; or None, if in any doubt.
 Shortcut = Callable[[bytes], tuple[bytes, Any] | None]
+# From consecutive values to their vectors' bytes; or None, if any of them is in doubt.
+RunShortcut = Callable[[Sequence[bytes]], list[bytes] | None]
+
+_RUN = 64  # records, so that the copies of wide ones stay in the processor's cache
+
+
+class Shortcuts(NamedTuple):
+    one: Shortcut
+    run: RunShortcut | None = None
 
 
 class Schema(NamedTuple):
@@ -49,7 +58,7 @@ class RegisteredDecoder(Decoder):
         self._format = import_module(f"{__package__}.{settings.format}")
         self._schemas: dict[bytes, Schema] = {}
         self._parsers: dict[bytes, Parser] = {}
-        self._shortcuts: dict[tuple[Shape, tuple[str, ...]], dict[bytes, Shortcut | None]] = {}
+        self._shortcuts: dict[tuple[Shape, tuple[str, ...]], dict[bytes, Shortcuts | None]] = {}
         self._unusable: dict[bytes, str] = {}
 
     def prepare(self, values: Sequence[bytes | None]) -> None:
@@ -73,12 +82,18 @@ class RegisteredDecoder(Decoder):
     ) -> list[Any]:
         shortcuts = self._shortcuts.setdefault((shape, extras), {})
         for header in self._schemas.keys() - shortcuts.keys():
-            shortcuts[header] = self._format.shortcut_for(self._schemas[header], shape, extras)
+            shortcuts[header] = self._format.shortcuts_for(self._schemas[header], shape, extras)
         rows: list[Any] = [None] * len(values)
-        for position, value in enumerate(values):
-            shortcut = len(value) <= MAX_RECORD_BYTES and shortcuts.get(value[:HEADER_BYTES])
-            if shortcut and (found := shortcut(value)):
-                rows[position], documents[position] = found
+        for start in range(0, len(values), _RUN):
+            run = values[start : start + _RUN]
+            first = max(map(len, run)) <= MAX_RECORD_BYTES and shortcuts.get(run[0][:HEADER_BYTES])
+            if first and first.run and (arrays := first.run(run)):
+                rows[start : start + _RUN] = arrays
+                continue
+            for position, value in enumerate(run, start):
+                own = len(value) <= MAX_RECORD_BYTES and shortcuts.get(value[:HEADER_BYTES])
+                if own and (found := own.one(value)):
+                    rows[position], documents[position] = found
         return rows
 
     def _load(self, header: bytes, schema_id: int) -> None:
