@@ -16,6 +16,7 @@ from shoal.clustering.features.state import has_embeddings
 from shoal.clustering.maintenance import regroup
 from shoal.clustering.merge.pooling import empty_model_for, restated
 from shoal.clustering.merge.reduce import Part, locate, reduce
+from shoal.clustering.merge.search import EmbeddingSearch
 from shoal.clustering.merge.summary import Summary
 from shoal.clustering.model import Model, new_model
 from shoal.clustering.online.refresh import age_pool
@@ -52,6 +53,13 @@ class Merger(Clusterer):
     def weight(self) -> float:
         """The decayed number of vectors in all parts, as of the last round."""
         return model.pool.weight if (model := self._state.model) else 0.0
+
+    def embedding_search(self) -> EmbeddingSearch | None:
+        """A quicker `predict` for rows with no gaps, if the model holds plain embeddings."""
+        model, layout = self._state.model, self._state.layout
+        if not (model and layout and model.pool.used and model.rules.summarises) or layout.listed:
+            return None
+        return EmbeddingSearch.of(model.pool) if _holds_embeddings(model) else None
 
     def merge(self, parts: Mapping[int, Summary]) -> list[Change]:
         """Replace the pool. A part whose dimensions are not those of the heaviest is left out."""
@@ -201,3 +209,4 @@ def warm_up() -> None:
         if part := Summary.from_bytes(model.to_bytes()):
             merger.merge({0: part})
             merger.merge({0: part})
+            EmbeddingSearch.of(part.model.pool).predict(rows.data)

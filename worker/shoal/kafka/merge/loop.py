@@ -48,7 +48,7 @@ class Merge(Service):
         connection = Connection(own)
         monitor = MergeMonitor(own, connection.transaction_timeout, worker_metrics)
         super().__init__(own, connection, monitor)
-        self._is_in_worker = worker_metrics is not None
+        self._worker_metrics = worker_metrics
         self._pacer: Pacer | None = None
         self._worker_settings = settings
         self._publisher: MergePublisher | None = None
@@ -59,8 +59,8 @@ class Merge(Service):
         self._reader = self._clients.enter_context(reading(self._connection, self._on_wait))
 
     def _compile(self) -> None:
-        if self._is_in_worker:  # The worker has compiled.
-            self._pacer = Pacer()
+        if self._worker_metrics:  # The worker has compiled.
+            self._pacer = Pacer(self._worker_metrics)
         else:
             warm_up()
 

@@ -1,6 +1,9 @@
 """How far apart a worker's rounds of the merge are. Its partitions come first."""
 
 import time
+from operator import sub
+
+from shoal.monitoring.catalogue import Metrics
 
 _LEAST_SHARE = 0.1  # of a core, even if the partitions could use all of it
 _SHARE_OF_SPARE = 0.75  # of what they leave of one core
@@ -16,17 +19,23 @@ def spacing_for(own_seconds: float, load: float) -> float:
 
 
 class Pacer:
-    """Only the merge's own thread may use it."""
+    """Only the merge's own thread may use it. `metrics` are the worker's."""
 
-    def __init__(self) -> None:
-        self._clocks = _clocks()
+    def __init__(self, metrics: Metrics) -> None:
+        self._stages = metrics.stage_seconds
+        self._last = self._clocks()
 
     def spacing(self) -> float:
-        """Call it after each round."""
-        before, self._clocks = self._clocks, _clocks()
-        wall, process, own = (now - then for now, then in zip(self._clocks, before, strict=True))
-        return spacing_for(own, (process - own) / max(wall, 1e-3))
+        """Call it after each round. A worker that is short of CPU time shows only as busy."""
+        before, self._last = self._last, self._clocks()
+        wall, process, own, busy = map(sub, self._last, before)
+        return spacing_for(own, max(process - own, busy) / max(wall, 1e-3))
 
-
-def _clocks() -> tuple[float, float, float]:
-    return time.monotonic(), time.process_time(), time.thread_time()
+    def _clocks(self) -> tuple[float, float, float, float]:
+        samples = (sample for family in self._stages.collect() for sample in family.samples)
+        busy = sum(
+            each.value
+            for each in samples
+            if each.name.endswith("_total") and each.labels["stage"] != "fetch"
+        )
+        return time.monotonic(), time.process_time(), time.thread_time(), busy

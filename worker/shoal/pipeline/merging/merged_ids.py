@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from shoal import Clusterer
 from shoal.clustering.features.frames import Table
+from shoal.clustering.merge.merger import Merger
 from shoal.formats.shape import Shape
 from shoal.pipeline.merging.partitions import columns_for
 from shoal.pipeline.storage.codec import decode_merge_state, reporting_corruption
@@ -28,7 +28,8 @@ class MergedModel:
         self.view = view
         self.vectors = {partition: values[0] for partition, values in saved.activity.items()}
         self._shape = saved.shape
-        self._model = Clusterer.from_bytes(saved.model)
+        self._model = Merger.from_bytes(saved.model)
+        self._embeddings = self._model.embedding_search()
 
     @property
     def is_empty(self) -> bool:
@@ -45,6 +46,8 @@ class MergedModel:
                 if column in table.categories
             }
             table = Table(np.asanyarray(table.values)[:, columns], self._shape.fields, categories)
+        if self._embeddings and not (table.categories or np.ma.is_masked(table.values)):
+            return self._embeddings.predict(np.asarray(table.values))
         return self._model.predict(table)
 
 
