@@ -88,6 +88,12 @@ def test_standard_input_with_a_report_and_a_spreadsheet(tmp_path):
         rows = list(csv.DictReader(file))
     assert len(rows) == 600
     assert {row["kind"] for row in rows} == {"'=kind0", "'=kind1", "'=kind2"}
+    replayed("-", "--assignments", lines := tmp_path / "out.jsonl", stdin=data)
+    expected = map(Assignment.from_json, lines.read_bytes().splitlines())
+    assert [[float(cell or "-1") for cell in [*row.values()][:4]] for row in rows] == [
+        [a.offset, -1 if a.cluster is None else a.cluster, a.distance, a.outlier_score]
+        for a in expected
+    ]
     assert "height" in report.read_text()
 
 

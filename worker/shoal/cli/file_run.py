@@ -1,6 +1,6 @@
 """`shoal replay`'s passes over a file: one to learn it, and one to label it for what needs that."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,13 +11,14 @@ from shoal.cli.reading import Reading
 from shoal.clustering.results import NOISE
 from shoal.config import Settings
 from shoal.errors import InputError
-from shoal.formats.batch import Batch
-from shoal.formats.files import Block, VectorFile
+from shoal.formats.assignment_files import AssignmentWriter
+from shoal.formats.files import Block
 from shoal.formats.files.block import Rows
-from shoal.formats.files.evident_time import EvidentTime, evident_time, row_times
+from shoal.formats.files.evident_time import TimedFile
 from shoal.formats.inference.result import with_reasons
 from shoal.formats.messages import Event, Snapshot
 from shoal.formats.shape import listed
+from shoal.pipeline.examples import MOST_KEPT_IN_ASSIGNMENT, shortened
 from shoal.pipeline.outputs import Outputs
 from shoal.pipeline.replay import Labelled, Replay, require_time, settings_for_file
 from shoal.view.groups import GroupList, GroupRow, strangest
@@ -38,7 +39,7 @@ class FileRun:
     ) -> None:
         self.listeners: list[Callable[[Block, Labelled], None]] = []
         settings = settings_for_file(settings, title, as_stream=as_stream)
-        self._file = file = VectorFile(rows, settings.input, truth)
+        self._file = file = TimedFile(rows, settings.input, truth)
         if complaint := file.inference.complaint:
             raise InputError(complaint)
         for key in "text", "group_by":
@@ -47,15 +48,8 @@ class FileRun:
                     [*(file.shape.fields or [file.shape.vector]), *file.inference.left_out]
                 )
                 raise InputError(f"input.{key}: no {path!r} in the first rows, which have {has}")
-        self._time = EvidentTime()
-        if not settings.input.time:
-            self._time = evident_time(
-                next(filter(len, (b for b, _ in rows.blocks()))), file.inference
-            )
-            if self._time.path:
-                file.inference.left_out[self._time.path] = "the event time"
-            else:
-                require_time(settings)
+        if not file.time:
+            require_time(settings)
         # If the truth is an item of the vector's array, the model must ignore it too.
         clustering = settings.clustering.model_copy(update={"features": file.settings.features})
         self._settings = settings.model_copy(update={"clustering": clustering})
@@ -63,7 +57,30 @@ class FileRun:
         self._novel_at: dict[int, int] = {}  # by id, the offset at which it appeared
         self._untimed = self._expired = 0
         self.reading = Reading(file)
-        self.reading.say(*filter(None, [self._time.note]))
+        self.reading.say(*filter(None, [self._file.time_note]))
+
+    def write_assignments(self, file: BinaryIO) -> None:
+        """Have each row's label written, as soon as it is known."""
+        keep, is_grouped = self._settings.input.kept, bool(self._settings.input.group_by)
+        writer = AssignmentWriter(file, ["group", *keep] if is_grouped else keep)
+
+        def write(block: Block, labelled: Labelled) -> None:
+            if not writer.is_table:
+                writer.write_messages(labelled.messages())
+                return
+            batch, clusters = labelled.batch, np.ma.masked_equal(labelled.clusters, NOISE)
+            numbers = (
+                block[0].offset() + batch.sources,
+                clusters,
+                labelled.distances,
+                labelled.scores,
+            )
+            sources = batch.sources.tolist() if keep else []
+            kept = [shortened(batch.kept(at), MOST_KEPT_IN_ASSIGNMENT).values() for at in sources]
+            groups = [] if batch.groups is None else [batch.groups]
+            writer.write_columns([c.tolist() for c in numbers], [*groups, *zip(*kept, strict=True)])
+
+        self.listeners.append(write)
 
     def learn(self, snapshots: BinaryIO | None, every: int) -> None:
         """With a file for `snapshots`, one is written after `every` so many rows, and the last."""
@@ -71,7 +88,7 @@ class FileRun:
         self._run = Replay(
             self._settings, self._file.shape, every if snapshots else None, label=label
         )
-        for block, batch in self._batches("learning", report=True):
+        for block, batch in self.reading.batches("learning"):
             outputs = Outputs()
             for snapshot in self._run.learn(batch, block, len(block), outputs):
                 _write(snapshot, snapshots)
@@ -93,13 +110,15 @@ class FileRun:
         report = FileReport(shown, self._novel()) if report_path else None
         if not self._as_stream:
             self.listeners += [report.add] if report else []
-            for block, batch in self._batches("labelling") if self.listeners else ():
+            for block, batch in (
+                self.reading.batches("labelling", report=False) if self.listeners else ()
+            ):
                 if len(batch.sources):
                     self._tell(block, self._run.label(batch, block))
         elif report:
             # The report needs the final snapshot first. A second run repeats the first exactly.
             again = Replay(self._settings, self._file.shape, label=True)
-            for block, batch in self._batches("labelling"):
+            for block, batch in self.reading.batches("labelling", report=False):
                 list(again.learn(batch, block, len(block), outputs := Outputs()))
                 then = again.as_assigned(batch, block, outputs)
                 if (was_noise := then.clusters == NOISE).any():  # as a cluster's first rows are
@@ -132,12 +151,6 @@ class FileRun:
         rows = [*map(GroupRow.of, snapshots)]
         return GroupList(strangest(rows, most), len(rows), len(rows))
 
-    def _batches(self, verb: str, *, report: bool = False) -> Iterator[tuple[Block, Batch]]:
-        for block, batch in self.reading.batches(verb, report):
-            if self._time.path:
-                batch.times = row_times(block, self._time.path)[batch.sources]
-            yield block, batch
-
     def _note_novel(self, events: list[Event]) -> None:
         self._novel_at |= {event.id: event.offset or 0 for event in events if event.novel}
 
@@ -168,7 +181,8 @@ class FileRun:
             _note(f"using {inference.shape}", self._run.features()),
             _note(left_out and "columns left out", left_out),
             *map(
-                _note, [self._time.note, *self._losses(), *inference.notes, *self.reading.remarks()]
+                _note,
+                [self._file.time_note, *self._losses(), *inference.notes, *self.reading.remarks()],
             ),
         ]
         return [note for note in notes if note]

@@ -7,40 +7,34 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from shoal.formats.messages import Assignment
-
-_COLUMNS = ("offset", "cluster", "distance", "outlier_score")
+_NUMBERS = ("offset", "cluster", "distance", "outlier_score")
 
 
 class AssignmentWriter:
-    def __init__(self, file: BinaryIO, keep: Sequence[str], *, grouped: bool = False) -> None:
-        self._grouped = grouped
+    """A file that `is_table` takes columns, and any other messages. `texts` name more columns."""
+
+    def __init__(self, file: BinaryIO, texts: Sequence[str]) -> None:
         self._file = file
         self._dialect = {"csv": "excel", "tsv": "excel-tab"}.get(str(file.name).lower()[-3:])
-        if self._dialect:
-            self._write_rows([[*_COLUMNS, *(["group"] if grouped else []), *map(_cell, keep)]])
+        self.is_table = self._dialect is not None
+        if self.is_table:
+            self._write_rows([[*_NUMBERS, *map(_cell, texts)]])
 
-    def write(self, messages: list[bytes]) -> None:
-        lines = b"\n".join([*messages, b""])
-        if not self._dialect:
-            self._file.write(lines)
-            return
-        self._write_rows(
-            (
-                a.offset,
-                a.cluster,
-                a.distance,
-                a.outlier_score,
-                *([_cell(a.group)] if self._grouped else []),
-                *map(_cell, a.fields.values()),
-            )
-            for a in msgspec.json.Decoder(Assignment).decode_lines(lines)
-        )
+    def write_messages(self, messages: list[bytes]) -> None:
+        self._file.write(b"\n".join([*messages, b""]))
+
+    def write_columns(self, numbers: Iterable[list[Any]], texts: Iterable[Iterable[Any]]) -> None:
+        self._write_rows(zip(*map(_digits, numbers), *(map(_cell, c) for c in texts), strict=True))
 
     def _write_rows(self, rows: Iterable[Sequence[Any]]) -> None:
         text = io.StringIO()
         csv.writer(text, self._dialect or "excel", lineterminator="\r\n").writerows(rows)
         self._file.write(text.getvalue().encode())
+
+
+def _digits(numbers: list[Any]) -> list[str]:
+    """As the messages have them. That is also much faster than `repr`."""
+    return msgspec.json.encode(numbers)[1:-1].decode().replace("null", "").split(",")
 
 
 def _cell(value: Any) -> Any:

@@ -55,6 +55,7 @@ class Labelled:
 
     batch: Batch
     clusters: NDArray[np.int64]
+    distances: NDArray[np.float64]
     scores: NDArray[np.float64]
     reasons: Reasons
     messages: Callable[[], list[bytes]]
@@ -133,7 +134,9 @@ class Replay:
             return [text for _, text in self._learner.assignments(batch, rows, labels, reasons)]
 
         examples = partial(self._examples, batch, rows)
-        return Labelled(batch, labels.clusters, labels.scores, reasons, messages, examples)
+        return Labelled(
+            batch, labels.clusters, labels.distances, labels.scores, reasons, messages, examples
+        )
 
     def as_assigned(self, batch: Batch, rows: Records, outputs: Outputs) -> Labelled:
         """As `learn` labelled the batch."""
@@ -144,6 +147,7 @@ class Replay:
             np.array(
                 [NOISE if each.cluster is None else each.cluster for each in assigned], np.int64
             ),
+            np.array([each.distance for each in assigned]),
             np.array([each.outlier_score for each in assigned]),
             {row: each.reasons for row, each in enumerate(assigned) if each.reasons},
             lambda: messages,

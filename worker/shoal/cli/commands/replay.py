@@ -44,7 +44,6 @@ def replay(
     """Cluster a file without Kafka: a table on stderr, and the last snapshot on stdout."""
     from shoal.cli.file_run import FileRun
     from shoal.cli.truth import TruthReport
-    from shoal.formats.assignment_files import AssignmentWriter
     from shoal.formats.files import FileOptions, open_rows
 
     title = file.name.encode(errors="replace").decode() if str(file) != "-" else "stdin"
@@ -57,9 +56,7 @@ def replay(
         if truth_report:
             run.listeners.append(truth_report.add)
         if assignments:
-            out, source = stack.enter_context(assignments.open("wb")), settings.input
-            writer = AssignmentWriter(out, source.kept, grouped=bool(source.group_by))
-            run.listeners.append(lambda _, labelled: writer.write(labelled.messages()))
+            run.write_assignments(stack.enter_context(assignments.open("wb")))
         run.learn(stack.enter_context(snapshots.open("wb")) if snapshots else None, every)
         run.finish(report)
     run.sum_up(sys.stdout.buffer)

@@ -1,64 +1,76 @@
 """The column that says when a file's rows occurred, where `input.time` does not name one."""
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shoal.formats.files.block import Block
-from shoal.formats.files.csv.block import CsvBlock
-from shoal.formats.inference import Inference
+from shoal.config import InputSettings
+from shoal.formats.batch import Batch
+from shoal.formats.files.block import Block, Rows
+from shoal.formats.files.vector_file import VectorFile
 from shoal.formats.inference.names import role_by_name
+from shoal.formats.paths import lookup
 from shoal.formats.records import BadRecordError
 from shoal.formats.shape import listed
 from shoal.formats.times import event_time
 
-_SAMPLE = 500
-_MOST_CANDIDATES = 30
+_SAMPLE = 200
 _MOSTLY = 0.9
 _HOW = "--time or input.time"
 _EARLIEST, _LATEST = 1e8, 4.1e9  # 1973 to 2099. A smaller number is seconds since some start.
 
 
-class EvidentTime(NamedTuple):
-    """`note` tells the user which column was taken, or else which could be named."""
+class TimedFile(VectorFile):
+    """`time` is the column that was taken. `time_note` says so, or else which could be named."""
 
-    path: str | None = None
-    note: str | None = None
+    def __init__(self, rows: Rows, settings: InputSettings, truth: str | None = None) -> None:
+        super().__init__(rows, settings, truth)
+        self.time, self.time_note = (settings.time, None) if settings.time else self._find_time()
+        if self.time:
+            self.inference.left_out[self.time] = "the event time"
 
+    def batches(self) -> Iterator[tuple[Block, Batch, float]]:
+        """If nobody asked for the column, a row whose time is unreadable is kept without one."""
+        timed = self.settings.model_copy(update={"time": self.time})
+        for block, done in self._rows.blocks():
+            if not len(block):
+                continue
+            batch = block.decode(self.shape, timed)
+            has_lost_rows = any(error.reason == "bad_time" for error in batch.rejects.values())
+            if has_lost_rows and self.time and not self.settings.time:
+                batch = block.decode(self.shape, self.settings)
+                batch.times = _lenient(block.values_at(self.time))[batch.sources]
+            yield block, batch, done
 
-def evident_time(block: Block, inference: Inference) -> EvidentTime:
-    """The only column of times in a first block. Among several, the only one that is in order."""
-    times, unreadable = {}, []
-    unused = [path for path, why in inference.left_out.items() if why in ("a time", "text")]
-    for path in unused[:_MOST_CANDIDATES]:
-        values = [value for value in block.values_at(path) if value is not None]
-        sample = _lenient(values[:: len(values) // _SAMPLE + 1])
-        usable = sample[(sample > _EARLIEST) & (sample < _LATEST)]
-        is_time = inference.left_out[path] == "a time"
-        has_dates = is_time or not all(str(value).isdecimal() for value in values[:_SAMPLE])
-        if has_dates and len(usable) >= _MOSTLY * len(sample) and len(set(usable)) > 1:
-            times[path] = usable if 2 * len(values) > len(block) else usable[:0]
-        elif is_time or role_by_name(path, is_whole=False) == "a time":
-            unreadable.append(path)
-    taken = [path for path, column in times.items() if len(column)]
-    if len(taken) > 1:
-        taken = [path for path in taken if _is_in_order(times[path])]
-    if len(taken) == 1:
-        return EvidentTime(taken[0], f"taking {listed(taken)} as the time; --time names another")
-    if times:
-        return EvidentTime(None, f"rows have no time; name one of {listed([*times])} with {_HOW}")
-    if unreadable:
+    def _find_time(self) -> tuple[str | None, str | None]:
+        """The only column of times in the first block. Among several, the only one in order."""
+        unused = {p: why for p, why in self.inference.left_out.items() if why in ("a time", "text")}
+        if not unused:
+            return None, None
+        block = next(block for block, _ in self._rows.blocks() if len(block))
+        positions = range(0, len(block), len(block) // _SAMPLE + 1)
+        documents = block.documents(positions, self.settings)
+        times, unreadable = {}, []
+        for path, why in unused.items():
+            values = [value for row in documents if (value := lookup(row, path)) is not None]
+            seconds = _lenient(values)
+            seconds = seconds[(seconds > _EARLIEST) & (seconds < _LATEST)]
+            is_code = why == "text" and all(str(value).isdecimal() for value in values)
+            is_filled = len(seconds) >= max(_MOSTLY * len(values), len(documents) / 2)
+            if is_filled and not is_code and len(set(seconds)) > 1:
+                times[path] = seconds
+            elif "a time" in (why, role_by_name(path, is_whole=False)):
+                unreadable.append(path)
+        taken = [path for path in times if len(times) == 1 or _is_in_order(times[path])]
+        if len(taken) == 1:
+            return taken[0], f"taking {listed(taken)} as the time; --time names another"
+        if times:
+            return None, f"rows have no time; name one of {listed([*times])} with {_HOW}"
         advice = f"if {listed(unreadable)} holds it, as ISO 8601 or an epoch, name that with {_HOW}"
-        return EvidentTime(None, f"rows have no time; {advice}")
-    return EvidentTime()
-
-
-def row_times(block: Block, path: str) -> NDArray[np.float64]:
-    """By position. Nobody asked for this column, so a row whose time is unreadable is kept."""
-    times = block.iso_times(path) if isinstance(block, CsvBlock) else None
-    return _lenient(block.values_at(path)) if times is None else times
+        return None, f"rows have no time; {advice}" if unreadable else None
 
 
 def _lenient(values: list[Any]) -> NDArray[np.float64]:

@@ -27,7 +27,7 @@ class CsvBlock(TableBlock):
     def text(self, position: int) -> bytes | None:
         return self.texts[position].encode() if position in self.texts else None
 
-    def iso_times(self, path: str) -> NDArray[np.float64] | None:
+    def _iso_times(self, path: str) -> NDArray[np.float64] | None:
         """A column as Unix seconds, if Arrow can read all of it. That is far faster."""
         for zone in (None, "UTC") if path in self._columns else ():
             with suppress(pa.ArrowInvalid):
@@ -36,7 +36,7 @@ class CsvBlock(TableBlock):
         return None
 
     def decode(self, shape: Shape, settings: InputSettings) -> Batch:
-        if (times := self.iso_times(settings.time) if settings.time else None) is None:
+        if (times := self._iso_times(settings.time) if settings.time else None) is None:
             return super().decode(shape, settings)
         batch = super().decode(shape, settings.model_copy(update={"time": None}))
         batch.times = times[batch.sources]
@@ -46,6 +46,12 @@ class CsvBlock(TableBlock):
         return read_numbers(column, self.decimal)
 
     def _values(self, column: Any, use: Use) -> list[Any]:
+        """Each distinct cell is read once."""
+        whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        cells = whole.dictionary_encode(null_encoding="encode")
+        return list(self._read_cells(cells.dictionary, use)[np.asarray(cells.indices)].tolist())
+
+    def _read_cells(self, column: Any, use: Use) -> NDArray[np.object_]:
         """A code such as 007 and a word such as NA stay text, unless they are readings."""
         column = pc.utf8_trim_whitespace(column)
         numbers = np.full(len(column), np.nan) if use == "label" else self._numbers(column)
@@ -64,4 +70,4 @@ class CsvBlock(TableBlock):
             if values[row].count(",") < MAX_DIMENSIONS:
                 with suppress(ValueError, RecursionError):
                     values[row] = msgspec.json.decode(values[row], type=list[float])
-        return list(values.tolist())
+        return values
