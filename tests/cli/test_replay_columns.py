@@ -56,6 +56,9 @@ def test_an_evident_time_column_is_used_as_if_it_were_named(replay, columns):
     [
         ({"opened": ISO, "closed": ISO}, "name one of opened, closed with --time or input.time"),
         ({"date": [f"{moment:%d/%m/%Y}" for moment in MOMENTS]}, "if date holds it, as ISO 8601"),
+        ({"logged": [f"{moment:%d %b %Y %H:%M}" for moment in MOMENTS]}, "if logged holds it"),
+        ({"logged": [f"{moment:%m/%d/%Y %H:%M}" for moment in MOMENTS]}, "if logged holds it"),
+        ({"logged": [46082 + n / 24 for n in range(COUNT)]}, "spreadsheet's count of days"),
         ({"time": [n / 10 for n in range(COUNT)]}, "if time holds it"),
     ],
 )

@@ -20,6 +20,7 @@ _YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?\b.*|[0-3]\d[0-3]\d(19|
 _ZONE = re.compile(r"(.*\d[Zz]?)(?: ?\[([\w/+:-]+)\]| ([A-Za-z_]+/[\w/+-]+|[A-Z]{2,5}))")
 _UNREADABLE = "is neither an ISO 8601 time nor an epoch number"
 DATE_OR_EPOCH = "could be epoch seconds or a date and hour; write the date as ISO 8601"
+SPREADSHEET_2000, SPREADSHEET_2050 = 36_526, 54_789  # These count days from 1900.
 
 
 def event_time(value: Any) -> float:

@@ -1,6 +1,7 @@
 """The column that says when a file's rows occurred, where `input.time` does not name one."""
 
 import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,9 +16,13 @@ from shoal.formats.inference.names import role_by_name
 from shoal.formats.paths import lookup
 from shoal.formats.records import BadRecordError
 from shoal.formats.shape import listed
-from shoal.formats.times import event_time
+from shoal.formats.times import SPREADSHEET_2000, SPREADSHEET_2050, event_time
 
 _SAMPLE = 200
+_MOST_FIELDS = 32  # A time is among the first columns.
+_DATE = re.compile(
+    r"(\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?[- ][^\W\d]{3,9}\.?[- ]\d\d|[^\W\d]{3,9} \d\d?, )"
+)
 _MOSTLY = 0.9
 _HOW = "--time or input.time"
 _EARLIEST, _LATEST = 1e8, 4.1e9  # 1973 to 2099. A smaller number is seconds since some start.
@@ -48,7 +53,8 @@ class TimedFile(VectorFile):
     def _find_time(self) -> tuple[str | None, str | None]:
         """The only column of times in the first block. Among several, the only one in order."""
         unused = {p: why for p, why in self.inference.left_out.items() if why in ("a time", "text")}
-        if not unused:
+        fields = self.shape.fields[:_MOST_FIELDS]
+        if not unused and not fields:
             return None, None
         block = next(block for block, _ in self._rows.blocks() if len(block))
         positions = range(0, len(block), len(block) // _SAMPLE + 1)
@@ -62,13 +68,20 @@ class TimedFile(VectorFile):
             is_filled = len(seconds) >= max(_MOSTLY * len(values), len(documents) / 2)
             if is_filled and not is_code and len(set(seconds)) > 1:
                 times[path] = seconds
-            elif "a time" in (why, role_by_name(path, is_whole=False)):
+            elif "a time" in (why, role_by_name(path, is_whole=False)) or _look_like_dates(values):
                 unreadable.append(path)
         taken = [path for path in times if len(times) == 1 or _is_in_order(times[path])]
         if len(taken) == 1:
             return taken[0], f"taking {listed(taken)} as the time; --time names another"
         if times:
             return None, f"rows have no time; name one of {listed([*times])} with {_HOW}"
+        if days := [
+            path for path in fields if _count_days([lookup(row, path) for row in documents])
+        ]:
+            return None, (
+                f"{listed(days)} may be a spreadsheet's count of days, and is taken for a reading; "
+                "if it is the time, save it as ISO 8601"
+            )
         advice = f"if {listed(unreadable)} holds it, as ISO 8601 or an epoch, name that with {_HOW}"
         return None, f"rows have no time; {advice}" if unreadable else None
 
@@ -81,6 +94,16 @@ def _lenient(values: list[Any]) -> NDArray[np.float64]:
             return math.nan
 
     return np.fromiter(map(seconds, values), np.float64, len(values))
+
+
+def _look_like_dates(values: list[Any]) -> bool:
+    return sum(bool(_DATE.match(str(value))) for value in values) > _MOSTLY * len(values)
+
+
+def _count_days(values: list[Any]) -> bool:
+    days = np.array([value for value in values if isinstance(value, int | float)], np.float64)
+    is_in_range = (days >= SPREADSHEET_2000) & (days < SPREADSHEET_2050)
+    return len(set(days)) > 2 and bool(is_in_range.all()) and _is_in_order(days)
 
 
 def _is_in_order(times: NDArray[np.float64]) -> bool:

@@ -211,8 +211,10 @@ for (const [field, list] of [
   ["find", "clusters"],
   ["find-group", "groups"],
 ]) {
-  byId(field).addEventListener("keydown", ({ key }) => {
-    if (key === "Enter") byId(list).querySelector(".row")?.click();
+  byId(field).addEventListener("keydown", async ({ key }) => {
+    if (key !== "Enter") return;
+    if (!report) await refresh(); // The list may still be that of the letters before.
+    byId(list).querySelector(".row")?.click();
   });
 }
 addEventListener("hashchange", () => go(readAddress(), false));

@@ -63,7 +63,7 @@ class ClusterMap {
     const shapes = placed.map((cluster) => ({
       cluster,
       dots: cluster.points
-        .map(([a, b, part]) => [x(a), y(b), clamp(unit * Math.sqrt(part * cluster.share), 2, 16)])
+        .map(([a, b, part]) => [x(a), y(b), clamp(unit * Math.sqrt(part * cluster.share), 2, 11)])
         .filter(([a, b]) => isInside(a, b)),
     }));
     const rank = ({ cluster: { id } }) => (id === chosen ? 0 : found?.has(id) ? 1 : 2);
@@ -236,7 +236,7 @@ function mapNote(scene, placed, marks) {
   const features = counted(scene.dimensions ?? 0, "feature");
   return [
     !scene.axes.length && `${features} on a plane: near is ${scene.embedding ? "often " : ""}alike`,
-    "a dot is many similar records",
+    "a dot stands for similar records",
     marks.length < placed.length &&
       `${counted(placed.length - marks.length, "cluster")} out of view`,
     unnamed && `zoom in for ${counted(unnamed, "more id")}`,

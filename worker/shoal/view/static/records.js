@@ -36,7 +36,13 @@ function recordCard({ place, key, timestamp, fields, readings, score, reasons })
 
 function examples(records) {
   const bare = records.every(({ fields, readings }) => !fields.length && !readings.length);
-  const advice = bare && hint("Set input.text or input.keep to see a record's own fields here.");
+  const advice =
+    bare &&
+    hint(
+      choice.group === null
+        ? "Set input.text or input.keep to see a record's own fields here."
+        : "In a large fleet, an example is known only by its offset.",
+    );
   return records.length ? [html("h3", {}, "Example records"), records.map(recordCard), advice] : [];
 }
 
