@@ -4,13 +4,15 @@ import re
 import time
 from urllib.parse import urlsplit
 
+import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from shoal.clustering.results import Outlier, Reason
 from shoal.monitoring.activity import Activity
 from shoal.view.server import serve_view
 from shoal.view.store import SnapshotStore
-from tests.view.pages import id_on_map, listed, poll
+from tests.view.pages import boxes, id_on_map, listed, poll
 from tests.view.samples import START, event, merged, snapshot, store_of
 
 FEATURES = ["amount", "items", "distance"]
@@ -93,6 +95,7 @@ def test_the_address_holds_the_source_and_the_cluster(page, serve):
     expect(page).to_have_url(f"{address}/#source=merged&cluster=40")
     page.get_by_label("Partition").select_option("1")
     id_on_map(page, 3).click()
+    expect(page).to_have_url(f"{address}/#source=1&cluster=3")
     page.reload()
     expect(page.locator("#detail h2")).to_have_text("Cluster3")
     page.go_back()
@@ -161,6 +164,18 @@ def test_outliers_have_a_panel_novel_clusters_stand_out_and_times_name_their_zon
     expect(page.locator("#map .ids .novel")).to_have_attribute("data-cluster", "3")
     page.get_by_text("Show UTC").click()
     expect(page.locator("#outliers")).to_contain_text("2027-01-15 08:00:00 UTC ")
+
+
+def test_the_chart_ends_a_cluster_at_its_last_record(page, serve):
+    def after(seconds):
+        last = snapshot(CENTERS, vectors=seconds, timestamp=START + seconds)
+        last.clusters[1] = replace(last.clusters[1], last_seen=START + min(seconds, 251))
+        return last
+
+    serve(store_of(after(1), after(501), after(1001)))
+    expect(page.locator("#chart [data-cluster]")).to_have_count(3)
+    steady, stopped, _ = boxes(page, "#chart [data-cluster]")
+    assert stopped["width"] / steady["width"] == pytest.approx(0.25, abs=0.01)
 
 
 def test_a_group_is_found_among_many_and_the_strangest_come_first(page, serve):

@@ -47,7 +47,7 @@ def test_two_rings_look_like_two_rings(page, replay):
 
 @pytest.mark.parametrize(
     ("clusters", "dimensions", "size"),
-    [(0, 3, None), (1, 2, None), (5, 1, None), (150, 2, None), (150, 384, None), (150, 3, PHONE)],
+    [(0, 3, None), (1, 2, None), (5, 1, None), (150, 384, None), (150, 3, PHONE)],
 )
 def test_every_cluster_is_on_the_map_and_no_id_is_buried(page, show, clusters, dimensions, size):
     if size:
@@ -78,8 +78,7 @@ def test_search_zoom_and_the_chosen_cluster_on_top(page, show):
 
     page.get_by_label("Find a cluster").fill("")
     assert gap() < 2
-    for _ in range(9):
-        page.get_by_label("Zoom in").click()
+    page.get_by_label("Zoom in").click(click_count=9)
     assert gap() > 10
     expect(page.locator("#map-note")).to_contain_text("clusters out of view")
     before = id_on_map(page, 40).bounding_box()

@@ -34,6 +34,8 @@ def test_right_to_left_text_keeps_its_order_and_leaves_its_neighbours_in_theirs(
     show(snapshot(CENTERS, fields={"שם": 12}, labels={1: text}))
     assert letters_from_left(page.locator("#detail .label")) == "!םלוע ab םולש"
     assert letters_from_left(page.locator("#detail .pair")).replace(" ", "") == "םש12"
+    show(snapshot(CENTERS, labels={1: "חום ↓ -9.5"}))
+    assert letters_from_left(page.locator("#detail .label")) == "-9.5 ↓ םוח"
 
 
 @pytest.mark.parametrize("features", [None, [f"dim_{j}" for j in range(384)]])

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from shoal.cli.options import Brokers, Config, Input, Name, Overrides, settings_from
+from shoal.errors import ShoalError
 
 
 def watch(
@@ -45,3 +46,5 @@ def watch(
         updates = islice(feed(store, follower), 1 if once else None)
         selection = Selection(None if partition is None else str(partition), group)
         show(store, updates, settings.group, selection)
+        if group is not None and not store.sources_with(group):
+            raise ShoalError(f"--group: {group!r} has no snapshot; it may have expired")

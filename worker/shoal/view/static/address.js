@@ -12,9 +12,14 @@ function parameters(values) {
   return new URLSearchParams(Object.entries(values).filter(([, value]) => value !== null));
 }
 
+let writtenAddress = null;
+
 /** Only a step to another model is one that the browser's Back button undoes. */
 function writeAddress({ source, group, cluster }, isStep = false) {
   const hash = `#${parameters({ source, group, cluster })}`;
+  // The browser changes the address before it tells the page, and a drawing must not undo that.
+  if (hash === writtenAddress) return;
+  writtenAddress = hash;
   if (hash !== (location.hash || "#"))
     history[isStep ? "pushState" : "replaceState"](null, "", hash);
 }

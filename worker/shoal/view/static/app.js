@@ -18,6 +18,8 @@ const live = {
   answeredAt: null,
   isDown: false,
   news: null,
+  origin: null,
+  find: null,
 };
 let polls = 0;
 
@@ -131,12 +133,8 @@ function go(next, isStep) {
 async function refresh() {
   const poll = ++polls;
   const { source, group } = choice;
-  const asked = parameters({
-    source,
-    group,
-    find: byId("find-group").value,
-    version: live.version,
-  });
+  const find = byId("find-group").value;
+  const asked = parameters({ source, group, find, version: live.version });
   let state = null;
   try {
     state = await (await fetch(`state?${asked}`, { signal: AbortSignal.timeout(5000) })).json();
@@ -144,7 +142,7 @@ async function refresh() {
     // The page says so below.
   }
   if (poll !== polls) return;
-  live.isDown = !state;
+  Object.assign(live, { isDown: !state, find });
   if (state) take(state);
   const isChanged = state?.scene || !live.scene;
   isChanged ? draw() : keepingFocus(() => drawAround(live.scene));
@@ -213,11 +211,12 @@ for (const [field, list] of [
 ]) {
   byId(field).addEventListener("keydown", async ({ key }) => {
     if (key !== "Enter") return;
-    if (!report) await refresh(); // The list may still be that of the letters before.
+    // The list of groups may still be that of the letters before.
+    while (!report && live.find !== byId("find-group").value) await refresh();
     byId(list).querySelector(".row")?.click();
   });
 }
-addEventListener("hashchange", () => go(readAddress(), false));
+addEventListener("popstate", () => go(readAddress(), false));
 // A tab in the background does not poll, so what it says of being live is out of date.
 document.addEventListener("visibilitychange", () => {
   if (report) return;

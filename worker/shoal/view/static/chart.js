@@ -4,12 +4,16 @@ const RECENT_COLUMNS = 90;
 const PAPER_CHART = { width: 700, height: 200 };
 
 /** The outline of one band. `spans` holds a column, and the pixels of its bottom and top. */
-function bandPath(chart, x, spans) {
-  const pixel = (value) => x(value).toFixed(1);
+function bandPath(chart, x, spans, cluster) {
+  // A live column can span days of a backlog, so it is cut at the cluster's first and last record.
+  const isCut = chart.values === "shares" && chart.axis === "time" && cluster?.seen;
+  const [first, last] = isCut ? cluster.seen : [-Infinity, Infinity];
   const box = ([column, bottom, top]) => {
-    const [start, end] = [x(chart.starts[column]), x(chart.ends[column])];
-    const right = Math.max(end, start + 1).toFixed(1);
-    return `M${pixel(chart.starts[column])} ${bottom.toFixed(1)}H${right}V${top.toFixed(1)}H${start.toFixed(1)}Z`;
+    const [start, end] = [chart.starts[column], chart.ends[column]];
+    const left = x(clamp(first, start, end));
+    const right = Math.max(x(clamp(last, start, end)), left + 1);
+    const [a, b, c, d] = [left, bottom, right, top].map((pixel) => pixel.toFixed(1));
+    return `M${a} ${b}H${c}V${d}H${a}Z`;
   };
   return spans.map(box).join("");
 }
@@ -38,21 +42,22 @@ function drawChart(scene, chosen, found, recentOnly, onPaper) {
   const x = linear(span, [44, width - 4]);
   const y = linear([0, most], [height - 22, 14]);
   const floor = totals.map(() => 0);
-  const stack = (values) => {
+  const stack = (values, cluster) => {
     const shown = entries(values).filter(([column, value]) => column >= first && value);
     return bandPath(
       chart,
       x,
       shown.map(([c, value]) => [c, y(floor[c]), y((floor[c] += value))]),
+      cluster,
     );
   };
-  const labels = new Map([...scene.gone, ...scene.clusters].map(({ id, label }) => [id, label]));
+  const known = new Map([...scene.gone, ...scene.clusters].map((one) => [one.id, one]));
   const bands = entries(chart.clusters).map(([id, values]) => {
     const kind = id === chosen ? "chosen" : found && !found.has(id) ? "dimmed" : "";
     return svg(
       "path",
-      { d: stack(values), fill: scene.colours[id], class: kind, "data-cluster": id },
-      svg("title", {}, `Cluster ${id}\n${labels.get(id) ?? ""}`),
+      { d: stack(values, known.get(id)), fill: scene.colours[id], class: kind, "data-cluster": id },
+      svg("title", {}, `Cluster ${id}\n${known.get(id)?.label ?? ""}`),
     );
   });
   const outliers = scene.outliers.filter(
@@ -108,7 +113,8 @@ function chartNote(chart, [start, end]) {
 }
 
 /** One cluster alone and on its own scale, where even a few records show. */
-function ownChart(scene, id) {
+function ownChart(scene, cluster) {
+  const { id } = cluster;
   const { chart } = scene;
   const values = entries(chart.clusters[id] ?? {});
   if (!values.length) return [];
@@ -118,6 +124,7 @@ function ownChart(scene, id) {
     chart,
     linear(span, [0, 300]),
     values.map(([c, value]) => [c, 30, y(value)]),
+    cluster,
   );
   const attributes = { class: "own-chart", viewBox: "0 0 301 30", preserveAspectRatio: "none" };
   const end = (at) => html("small", {}, chart.axis === "time" ? when(at) : count(at));

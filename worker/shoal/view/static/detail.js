@@ -31,14 +31,14 @@ function clusterDetail(scene, cluster) {
   );
   return [
     html("h2", {}, "Cluster", badge(scene, id), novel && novelTag()),
-    label && html("p", { class: "label" }, own(label)),
+    label && html("p", { class: "label" }, labelText(label)),
     isGone && hint(fate(scene, id)),
     novel && hint("When it appeared, its records were unlike any that the model knew."),
     html("dl", {}, facts(figures)),
     seen &&
       scene.timestamp !== null &&
       hint(`First seen ${when(seen[0])}`, html("br"), `Last seen ${when(seen[1])}`),
-    ownChart(scene, id),
+    ownChart(scene, cluster),
     traits(scene, cluster),
     categories(cluster.categories),
     examples(cluster.examples),

@@ -48,6 +48,13 @@ function patch(present, wanted) {
 
 /** Users' text, which keeps its own direction and does not reorder what stands beside it. */
 const own = (text) => html("bdi", {}, text);
+
+/** In a label that runs from right to left, a minus sign must stay in front of its number. */
+function labelText(label) {
+  const parts = label.split(/(?<=[↑↓=] )(-[\d.,e+-]*\d)/);
+  return own(parts.map((part, at) => (at % 2 ? html("span", { dir: "ltr" }, part) : part)));
+}
+
 const hint = (...parts) => html("p", { class: "hint" }, ...parts);
 const novelTag = () => html("span", { class: "tag" }, "novel");
 

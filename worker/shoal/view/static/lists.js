@@ -23,7 +23,7 @@ function drawList(scene, chosen, found) {
       `cluster ${id}`,
       { "data-cluster": id, "aria-pressed": id === chosen, class: isGone ? "row gone" : "row" },
       badge(scene, id),
-      html("span", { class: "label", title: label }, novel && novelTag(), own(label)),
+      html("span", { class: "label", title: label }, novel && novelTag(), labelText(label)),
       html("b", {}, isGone ? "gone" : percent(share)),
       !isGone && html("span", { class: "meter" }, bar),
     );
@@ -58,7 +58,7 @@ function drawEvents(scene) {
         html("span", { class: event.type }, event.novel && novelTag(), event.phrase),
         html("time", {}, eventTime(event)),
       ),
-      event.label && html("small", { title: event.label }, own(event.label)),
+      event.label && html("small", { title: event.label }, labelText(event.label)),
     ),
   );
   const reset = scene.reset_at !== null && `The model started again at ${when(scene.reset_at)}.`;

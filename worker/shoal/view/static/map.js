@@ -179,7 +179,7 @@ function anchor(dots, hasRoom) {
   const away = (dot) => Math.hypot(dot[0] - a, dot[1] - b);
   const [x, y] = dots.reduce((best, dot) => (away(dot) < away(best) ? dot : best));
   const top = Math.min(...dots.map(([, at, r]) => at - r));
-  const wouldHide = Math.max(...dots.map(([, at, r]) => at + r)) - top < 4 * ID_HEIGHT;
+  const wouldHide = Math.max(...dots.map(([, at, r]) => at + r)) - top < 7 * ID_HEIGHT;
   return { x, y: hasRoom && wouldHide ? top - ID_HEIGHT / 2 - 2 : y };
 }
 
