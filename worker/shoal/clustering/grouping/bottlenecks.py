@@ -39,7 +39,7 @@ MOST_LEAK = 0.135  # Two groups that lose more of their flow are loose pieces of
 SHARP_RANK, PER_RANK = 5.0, 0.33
 # The squared distance between the sides, over their scatters, must pass this, and this over the
 # lighter one's weight. Any division of a round cloud in many dimensions has less.
-APART, APART_BY_CHANCE = 0.07, 5.0
+APART, APART_BY_CHANCE = 0.05, 5.0
 # Sides with this share of their scatter along their axis must be farther apart than a bar's halves.
 ALIGNED, EVEN_BAR = 0.45, 1.8
 HYSTERESIS = 0.75
