@@ -1,5 +1,6 @@
 """From micro-clusters to the figures that users see."""
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -8,29 +9,22 @@ from msgspec.structs import replace
 
 from shoal.clustering.arrays import FloatRows, Floats, Integers
 from shoal.clustering.features.state import COSINE, FLAT, LOG, Scale
+from shoal.clustering.labels import Sums, label, sums_of
 from shoal.clustering.model import Model, State
 from shoal.clustering.online.intake import coordinates
-from shoal.clustering.online.pool import EXAMPLES, TALLIED, Pool
+from shoal.clustering.online.pool import EXAMPLES, Pool
 from shoal.clustering.outliers.report import recent_outliers, strangest
 from shoal.clustering.outliers.state import ROW
 from shoal.clustering.plane import map_points
 from shoal.clustering.results import Cluster, Example, Picture
 from shoal.clustering.traits import (
-    MOST_TRAITS,
-    Trait,
-    column_name,
     is_embedding,
-    label_of,
-    number,
-    strongest_traits,
 )
 
 SHOWN_VALUES = 5  # of each category field
 # A centre shows a feature only if this share of the cluster's weight has had it. Less than that are
 # the readings of a few strays.
 LEAST_READ = 1e-3
-# Within this share of its radius from the others' centre, as a ring is, a cluster has no traits.
-CENTRAL = 0.25
 
 
 class Extent(NamedTuple):
@@ -100,72 +94,43 @@ def _shown_center(model: Model, pool: Pool, slots: Integers, found: Extent) -> l
     return shown
 
 
-def _categories(state: State, pool: Pool, slots: Integers) -> dict[str, dict[str, float]]:
-    if not (state.layout and state.layout.categories):
-        return {}
-    result, weight = {}, pool.micro["weight"][slots].sum()
-    for place, column in enumerate(state.layout.categories):
-        tallies = pool.tallies[slots, place * TALLIED : (place + 1) * TALLIED].ravel()
-        codes, which = np.unique(tallies["code"], return_inverse=True)
-        shares = np.minimum(np.bincount(which, tallies["weight"]) / weight, 1.0)
-        commonest = np.argsort(-shares, kind="stable")[:SHOWN_VALUES]
-        result[state.layout.name(column)] = {
-            state.category_texts[codes[k]]: float(shares[k]) for k in commonest if shares[k] > 0
+def _categories(state: State, own: Sums) -> dict[str, dict[str, float]]:
+    layout, texts = state.layout, state.category_texts
+    return (
+        {
+            layout.name(column): {
+                texts[code]: min(weight / own.weight, 1.0)
+                for code, weight in itertools.islice(tallies.items(), SHOWN_VALUES)
+            }
+            for column, tallies in zip(layout.categories, own.tallies, strict=True)
         }
-    return result
+        if layout
+        else {}
+    )
 
 
-def _label(
-    state: State,
-    model: Model,
-    pool: Pool,
-    slots: Integers,
-    found: Extent,
-    center: list[float | None],
-    categories: dict[str, dict[str, float]],
-) -> str:
-    """Its traits beside the rest of the model's clusters."""
-    layout, whole, count = state.layout, model.pool, model.features.columns
-    if not layout or is_embedding(layout.names, count):
-        return ""
-    is_other = whole.micro["cluster"] >= 0
-    if pool is whole:
-        is_other[slots] = False
-    rest, others, contrasts = np.flatnonzero(is_other), None, np.zeros(count)
-    if len(rest):
-        own_place = _mean_and_place(model, pool, slots)[1]
-        others, other_place = _mean_and_place(model, whole, rest)
-        contrasts = own_place - other_place
-    traits = strongest_traits(layout.names, np.array(center, float), others, contrasts, MOST_TRAITS)
-    elsewhere = _categories(state, whole, rest) if len(rest) else {}
-    for column in layout.categories:
-        name = layout.name(column)
-        value, share = next(iter(categories[name].items()), ("", 0.0))
-        lead = share - elsewhere.get(name, {}).get(value, 0.0)
-        if share >= 0.5 and lead > 0:
-            contrast = lead if len(rest) else 0.0
-            traits.insert(0, Trait(column_name(layout.names, column), value, None, contrast, True))
-    gap = math.hypot(*contrasts.tolist(), *(t.contrast for t in traits if t.is_category))
-    if len(rest) and gap < CENTRAL * found.scaled_radius:
-        return f"central, radius {number(found.radius)}"
-    return label_of(traits)
+def sums_of_clusters(state: State, model: Model) -> Sums | None:
+    """What labels compare with, or None if the columns mean nothing by themselves."""
+    if not state.layout or is_embedding(state.layout.names, state.layout.columns):
+        return None
+    return sums_of(model, model.pool, np.flatnonzero(model.pool.micro["cluster"] >= 0))
 
 
-def _mean_and_place(model: Model, pool: Pool, slots: Integers) -> tuple[Floats, Floats]:
-    """The mean of each column, in the input's units and as the model compares it."""
-    weights, count = pool.micro["weight"][slots, None], model.features.columns
-    shares = weights / weights.sum()
-    points = coordinates(model.features.scale, pool.means, slots)[:, :count]
-    return _weighted_mean(shares, pool.means[slots, :count]), (shares * points).sum(axis=0)
-
-
-def describe(state: State, model: Model, pool: Pool, slots: Integers) -> Cluster:
+def describe(
+    state: State, model: Model, pool: Pool, slots: Integers, whole: Sums | None
+) -> Cluster:
     """`pool` is the model's own, or one that holds a micro-cluster that has just left it."""
     micro, found = pool.micro.take(slots), extent(pool, model.features.scale, slots)
     remoteness = (found.scaled_squares + found.scaled_radius**2) / micro["weight"]
     typical = micro["examples"][np.argsort(remoteness, kind="stable")[:EXAMPLES]]
     rows = [row for row in typical.T.ravel().tolist() if row >= 0]
-    center, categories = _shown_center(model, pool, slots, found), _categories(state, pool, slots)
+    center, own, text = _shown_center(model, pool, slots, found), sums_of(model, pool, slots), ""
+    if whole and state.layout:
+        rest, radii = (
+            whole.without(own) if pool is model.pool else whole,
+            (found.radius, found.scaled_radius),
+        )
+        text = label(state.layout, state.category_texts, own, rest, center, radii)
     return Cluster(
         id=int(micro["cluster"][0]),
         center=center,
@@ -175,8 +140,8 @@ def describe(state: State, model: Model, pool: Pool, slots: Integers) -> Cluster
         first_seen=float(min(micro["cluster_first_seen"][0], micro["last_seen"].max())),
         last_seen=float(micro["last_seen"].max()),
         examples=[Example(row) for row in rows[:EXAMPLES]],
-        categories=categories,
-        label=_label(state, model, pool, slots, found, center, categories),
+        categories=_categories(state, own),
+        label=text,
     )
 
 
@@ -200,9 +165,9 @@ def _scales(model: Model) -> list[float] | None:
 
 def picture(state: State, model: Model) -> Picture:
     pool, ids = model.pool, model.pool.micro["cluster"]
-    axes, points = map_points(model)
+    (axes, points), whole = map_points(model), sums_of_clusters(state, model)
     clusters = [
-        replace(describe(state, model, pool, np.flatnonzero(ids == id)), points=own)
+        replace(describe(state, model, pool, np.flatnonzero(ids == id), whole), points=own)
         for id, own in points.items()
     ]
     clusters.sort(key=lambda cluster: (-cluster.weight, cluster.id))

@@ -48,6 +48,7 @@ def warm_up() -> None:
         code = f"import {__name__} as it; it.compile_maintenance()"
         with subprocess.Popen([sys.executable, "-P", "-c", code], stderr=subprocess.DEVNULL):
             _compile_loops()
+    Clusterer(algorithm="agglomerative", cut_percentile=0).partial_fit(np.eye(3)).snapshot()
     rows = np.ma.masked_equal(np.tile(np.eye(3, dtype=np.float32), (5, 1)) + 1, 2)
     for algorithm in "adaptive", "leader":
         model = Clusterer(algorithm=algorithm).partial_fit(rows.data).partial_fit(rows)

@@ -5,8 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from shoal.clustering.arrays import FloatRows, Floats, Integers
+from shoal.clustering.arrays import FloatRows, Floats, Integers, SingleRows
+from shoal.clustering.compiler.jit import kernel
 from shoal.clustering.features.state import LOG
+from shoal.clustering.grouping.vectors import add_scaled, clear, dot, subtract
 from shoal.clustering.model import Model
 from shoal.clustering.online.intake import coordinates
 
@@ -47,19 +49,14 @@ def _projected(model: Model, slots: Integers, weights: Floats) -> FloatRows:
     """Onto about the first two principal components, by power iteration.
 
     A few steps from a fixed start change smoothly with the data, whereas exact components flip and
-    swap. NumPy sums them and not BLAS, whose order of summation differs between processors.
+    swap. BLAS is not used, since its order of summation differs between processors.
     """
-    pool = model.pool
-    points = coordinates(model.features.scale, pool.means, slots)[:, : pool.dimensions]
-    shares = (weights / weights.sum())[:, None]
-    centered = points - (shares * points).sum(axis=0)
-    directions = _start(pool.dimensions)
-    for _ in range(_STEPS):
-        places = (centered[:, None] * directions).sum(axis=2)
-        first, second = ((shares * places)[:, :, None] * centered[:, None]).sum(axis=0)
-        first = _unit(first)
-        directions = np.array([first, _unit(second - (second * first).sum() * first, second)])
-    return np.asarray((centered[:, None] * directions).sum(axis=2))
+    pool, places = model.pool, np.zeros((len(slots), 2))
+    vectors = np.zeros((4, pool.width), np.float32)
+    vectors[:2, : pool.dimensions] = _start(pool.dimensions)
+    points = coordinates(model.features.scale, pool.means, slots)
+    _project(points, weights / weights.sum(), vectors, places)
+    return places
 
 
 @lru_cache(maxsize=4)
@@ -67,11 +64,28 @@ def _start(dimensions: int) -> FloatRows:
     return np.random.default_rng(0).random((2, dimensions)) - 0.5
 
 
-def _unit(vector: Floats, whole: Floats | None = None) -> Floats:
-    """It is 0 if it is only the rounding error that is left of the `whole`."""
-    length = math.sqrt(np.square(vector).sum())
-    least = 0.0 if whole is None else 1e-9 * math.sqrt(np.square(whole).sum())
-    return vector / length if length > least else np.zeros_like(vector)
+@kernel
+def _project(points: SingleRows, shares: Floats, vectors: SingleRows, places: FloatRows) -> None:
+    """`vectors` has the two directions to start from, and two rows of zeros."""
+    first, center, turned, spread = vectors[0], vectors[2], vectors[3], 0.0
+    for slot in range(len(points)):
+        add_scaled(center, points[slot], shares[slot])
+    for slot in range(len(points)):
+        subtract(points[slot], center, points[slot])
+        spread += shares[slot] * dot(points[slot], points[slot])
+    for step in range(2 * _STEPS):
+        direction = vectors[step % 2]
+        clear(turned)
+        for slot in range(len(points) if spread > 1e-30 else 0):
+            add_scaled(turned, points[slot], shares[slot] * dot(points[slot], direction) / spread)
+        whole = dot(turned, turned)
+        add_scaled(turned, first, -dot(turned, first) * (step % 2))
+        square = dot(turned, turned)
+        clear(direction)
+        if square > 1e-10 * whole:  # Or else only rounding errors are left.
+            add_scaled(direction, turned, 1 / math.sqrt(square))
+    for slot in range(len(points)):
+        places[slot, 0], places[slot, 1] = dot(points[slot], first), dot(points[slot], vectors[1])
 
 
 def _rounded(values: Floats) -> Floats:

@@ -43,7 +43,7 @@ def _numbers(column: Any, name: Any) -> NDArray[np.float64]:
             values = _as_arrow(column).to_numpy(zero_copy_only=False)
         if values.dtype.kind in "mM":
             raise ValueError("it holds times")
-        return values.astype(np.float64)
+        return values.astype(np.float64, copy=False)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(
             f"the column {name!r} does not hold numbers ({error}): leave it out, or pass "
@@ -73,7 +73,7 @@ def from_frame(frame: Any, settings: ClusteringSettings, known: tuple[str, ...] 
     layout = layout_for(settings, len(labels), names or known) if labels else None
     unread = {*layout.categories, *layout.ignored} if layout else set()
     if unread or labels != list(frame.columns) or (values := np.asarray(frame)).dtype.kind != "f":
-        values = np.zeros((len(frame), len(labels)))
+        values = np.zeros((len(frame), len(labels)), order="F")
         for column, label in enumerate(labels):
             if column not in unread:
                 values[:, column] = _numbers(frame[label], label)

@@ -105,20 +105,18 @@ def _code(text: str) -> float:
 def codes_for(values: Iterable[Any], feature: Feature, texts: dict[float, str]) -> Floats:
     """The code of each value, or NaN. `texts` gains the text of each code."""
     absent = {None, *map(as_text, feature.missing)}
-    codes: dict[str | None, float] = {}
-    result = []
-    for value in values:
-        text = value if type(value) is str else as_text(value)
-        if (code := codes.get(text)) is None:
-            if text is None or text in absent:
-                code = np.nan
-            else:
-                # A long text is not worth its room in the cache.
-                code = _code(text) if len(text) <= LONGEST_TEXT else _code.__wrapped__(text)
-                texts[code] = text[:LONGEST_TEXT].encode(errors="replace").decode()
-            codes[text] = code
-        result.append(code)
-    return np.array(result)
+    each = values.tolist() if isinstance(values, np.ndarray) else list(values)
+    if set(map(type, each)) != {str}:
+        each = list(map(as_text, each))
+    codes: dict[str | None, float] = dict.fromkeys(each, np.nan)
+    for text in codes:
+        if text is not None and text not in absent:
+            # A long text is not worth its room in the cache.
+            code = codes[text] = (
+                _code(text) if len(text) <= LONGEST_TEXT else _code.__wrapped__(text)
+            )
+            texts[code] = text[:LONGEST_TEXT].encode(errors="replace").decode()
+    return np.fromiter(map(codes.get, each), np.float64, len(each))
 
 
 def expand(layout: Layout, values: FloatRows, codes: Sequence[Floats]) -> FloatRows:
@@ -132,8 +130,9 @@ def expand(layout: Layout, values: FloatRows, codes: Sequence[Floats]) -> FloatR
                 rows[np.isin(rows[:, column], [code, float(np.float32(code))]), column] = np.nan
     rows[:, layout.ignored] = 0.0
     for place, (column, own) in enumerate(zip(layout.categories, codes, strict=True)):
-        whole = (np.nan_to_num(own) / CODE_UNIT).astype(np.int64)
-        bits = (whole[:, None] >> np.arange(CODE_BITS) & 1) * CODE_UNIT
-        rows[:, column] = own
-        rows[:, layout.bits_of(place)] = np.where(np.isnan(own)[:, None], np.nan, bits)
+        absent, bits = np.isnan(own), layout.bits_of(place)
+        whole = (np.where(absent, 0.0, own) / CODE_UNIT).astype("<i8").view(np.uint8).reshape(-1, 8)
+        spelled = np.unpackbits(whole[:, : CODE_BITS // 8], axis=1, bitorder="little")
+        rows[:, column], rows[:, bits.start : bits.stop] = own, spelled * CODE_UNIT
+        rows[absent, bits.start : bits.stop] = np.nan
     return rows

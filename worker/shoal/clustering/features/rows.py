@@ -89,7 +89,7 @@ class Rows:
                 own[mask[:, column]] = None
             self._categories[column] = own
         if unread := [*layout.categories, *layout.ignored]:
-            self._values = values.copy()
+            self._values = values.copy(order="K")
             self._values[:, unread] = 0
             if mask is not None:
                 self._mask = mask.copy()

@@ -45,7 +45,7 @@ def note_cost(model: Model, slot: int, partner: int, distance: float) -> None:
 
 @inlined
 def pair(model: Model, index: Index, slot: int) -> None:
-    partner, distance = nearest_to_slot(index, slot)
+    partner, distance = nearest_to_slot(index, model.pool, slot)
     note_cost(model, slot, partner, distance)
 
 

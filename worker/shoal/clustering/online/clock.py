@@ -99,6 +99,12 @@ def _slower_pace(clock: Clock, horizon_vectors: float, passed: float) -> float:
     return step
 
 
+@helper
+def _growth(step: float) -> float:
+    """Apart from `tick`, or the compiler would work it out for every vector."""
+    return math.exp(step)
+
+
 @inlined
 def tick(clock: Clock, rules: Rules, time: float, growth: float, weight: float) -> None:
     """Age by one vector. `growth` is the gain of a vector's count, and `weight` the pool's."""
@@ -110,4 +116,4 @@ def tick(clock: Clock, rules: Rules, time: float, growth: float, weight: float) 
         step = _slower_pace(clock, rules.horizon_vectors, passed)
     if step > 0:
         clock.age += step
-        clock.gain *= growth if step == 1 / rules.horizon_vectors else math.exp(step)
+        clock.gain *= growth if step == 1 / rules.horizon_vectors else _growth(step)

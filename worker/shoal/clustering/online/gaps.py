@@ -7,7 +7,7 @@ never part of a centre and the first real reading replaces it.
 import math
 
 from shoal.clustering.arrays import LANES, Floats
-from shoal.clustering.compiler.jit import helper, kernel
+from shoal.clustering.compiler.jit import helper, inlined, kernel
 from shoal.clustering.features.scale import has_stopped
 from shoal.clustering.features.state import MOST_COUNTED, UNUSED, Features
 from shoal.clustering.online.intake import to_coordinates
@@ -31,6 +31,14 @@ def _measure_on_read(index: Index, read: Floats, start: int) -> None:
             offset = where_less(splat(0.0), load(read, start + j), offset, zero)
             squares = fma(offset, offset, squares)
         index.distances[slot] = total(squares) + index.vacancy[slot]
+
+
+@inlined
+def has_gap(vector: Floats) -> bool:
+    sums = splat(0.0)
+    for j in range(0, len(vector), LANES):
+        sums = sums + load(vector, j)
+    return math.isnan(total(sums))
 
 
 @helper

@@ -3,7 +3,7 @@
 from shoal.clustering.arrays import LANES, FloatRows, Floats, Integers
 from shoal.clustering.compiler.jit import helper, inlined, kernel
 from shoal.clustering.model import Model
-from shoal.clustering.online.gaps import complete
+from shoal.clustering.online.gaps import complete, has_gap
 from shoal.clustering.online.intake import fetch_ahead, read_vector, to_coordinates
 from shoal.clustering.online.placing import ALONE, UNPLACED, Labels, find, judge, place
 from shoal.clustering.online.search.blocks import ANY, rank, rank_points
@@ -59,7 +59,7 @@ def _label_lanes(
         if gaps or lane == ALONE or len(labels.scores):
             fetch_ahead(rows, row)
             read_vector(features, rows, row, vector)
-            if gaps:
+            if gaps and has_gap(vector):
                 missing = complete(features, model.pool, index, vector, workspace.read, 1.0)
                 lane = ALONE if missing else lane
         slot, square = find(model, workspace, lane, ANY)

@@ -11,7 +11,7 @@ from shoal.clustering.features.state import COSINE
 from shoal.clustering.model import Model, needs_room
 from shoal.clustering.online.admission import admit
 from shoal.clustering.online.clock import tick
-from shoal.clustering.online.gaps import complete, count_readings
+from shoal.clustering.online.gaps import complete, count_readings, has_gap
 from shoal.clustering.online.intake import (
     FARTHEST,
     dither,
@@ -20,7 +20,6 @@ from shoal.clustering.online.intake import (
     observe,
     read_vector,
     take_sample,
-    to_coordinates,
 )
 from shoal.clustering.online.placing import (
     ALONE,
@@ -30,20 +29,25 @@ from shoal.clustering.online.placing import (
     find_alone,
     judge,
     place,
+    remoteness_if_high,
 )
-from shoal.clustering.online.pool import Pool, hashed_lanes
-from shoal.clustering.online.search.blocks import ANY, rank, ranked
-from shoal.clustering.online.search.forecasts import forecast, forecasts_pay, proven_nearest
-from shoal.clustering.online.search.index import NARROW, distance_to, keep_lag, update_point
-from shoal.clustering.online.search.quantised import RESOLVED, quantise
-from shoal.clustering.online.simd.lanes import load, prefetch, same_bits, splat
+from shoal.clustering.online.pool import hashed_lanes
+from shoal.clustering.online.search.blocks import ANY, ranked
+from shoal.clustering.online.search.forecasts import forecasts_pay
+from shoal.clustering.online.search.index import NARROW, keep_lag
+from shoal.clustering.online.simd.lanes import load, same_bits, splat
+from shoal.clustering.online.staging import (
+    end_block,
+    fetch_slot,
+    find_leader,
+    is_in_doubt,
+    stage_rows,
+)
 from shoal.clustering.online.updates import tally
 from shoal.clustering.online.workspace import Workspace
 from shoal.clustering.outliers.reasons import note_outlier
 from shoal.clustering.outliers.scores import (
-    copy_prototypes,
     is_sampled,
-    is_surely_near,
     measure_remoteness,
     note_distances,
 )
@@ -54,81 +58,7 @@ from shoal.clustering.tracking.schedule import count_surprise, is_due
 NEWS, DUE, FULL = 1, 2, 4
 UNFAMILIAR_FOR = 1000  # vectors
 MOST_UNFAMILIAR = 8
-BEYOND_GRID = 0.75
 FOLLOWING = 2  # A vector whose nearest slot has had one of this many before it follows those.
-
-
-@inlined
-def _stage_rows(model: Model, workspace: Workspace, rows: FloatRows, row: int, lane: int) -> None:
-    """Search for this row and those that follow it in its block."""
-    scale, block = model.features.scale, workspace.block
-    for k in range(min(LANES - lane, len(rows) - row)):
-        fetch_ahead(rows, row + k)
-        read_vector(model.features, rows, row + k, workspace.vector)
-        dither(scale, workspace.vector, model.clock.vectors + k)
-        to_coordinates(scale, workspace.vector, 0, block.queries, lane + k)
-        if block.quantised:
-            own = np.uint64(lane + k)
-            block.code_squares[own] = quantise(
-                model.pool, block.queries, lane + k, block.codes[own], True
-            )
-    if model.pool.in_blocks:
-        rank(workspace.index, block)
-    else:
-        forecast(workspace.index, block)
-    block.staged = True
-
-
-@inlined
-def _find_leader(model: Model, workspace: Workspace, lane: int) -> tuple[int, float]:
-    index, slot, square = workspace.index, -1, math.inf
-    if lane != ALONE:
-        slot, square = proven_nearest(index, workspace.block, lane)
-    if slot < 0:
-        slot, square = find_alone(model, workspace, ANY)
-        if slot >= 0 and index.width <= NARROW:  # The tiles add up in another order.
-            square = distance_to(index, slot, index.query, 0)
-    return slot, square
-
-
-@inlined
-def _is_in_doubt(model: Model, workspace: Workspace, lane: int) -> bool:
-    """Whether rounding to the grid may have hidden a slot that is much nearer."""
-    index, block, per_square = workspace.index, workspace.block, model.pool.grid_density**2
-    exact, slot = block.squares[np.uint64(lane)] * per_square, ranked(block, lane, ANY)
-    if 4 * exact >= RESOLVED or slot < 0:  # Only a point beyond the grid seems much too near.
-        return bool(block.ranking[np.uint64(lane)] < BEYOND_GRID * exact)
-    partner = max(model.pool.micro[slot].partner, 0)
-    return exact > 0 and distance_to(index, slot, index.points, partner) * per_square < RESOLVED
-
-
-@helper
-def _remoteness_if_high(model: Model, workspace: Workspace, slot: int) -> float:
-    """Or else 0. The prototype that was nearest to the slot's last vectors usually settles it."""
-    reference, vector, point = model.norms.active, workspace.vector, workspace.point
-    guess = int(np.int64(workspace.nearest_prototypes[np.uint64(slot)]))
-    if workspace.has_prototypes and is_surely_near(
-        reference, vector, point, workspace.prototypes, guess
-    ):
-        return 0.0
-    remoteness = measure_remoteness(reference, vector, point, workspace.remoteness)
-    if not workspace.has_prototypes:
-        copy_prototypes(reference, workspace.prototypes)
-        workspace.has_prototypes = True
-    for k in range(reference.count):
-        if workspace.remoteness[k] == remoteness:
-            workspace.nearest_prototypes[slot] = k
-    return remoteness
-
-
-@inlined
-def _fetch_slot(pool: Pool, slot: int) -> None:
-    """Let memory deliver what the next vector will change."""
-    prefetch(pool.hashes, slot * LANES)
-    for j in range(0, pool.width, LANES // 2):
-        prefetch(pool.means, slot * pool.width + j)
-        if not pool.shares_squares:
-            prefetch(pool.squares, slot * pool.width + j)
 
 
 @helper
@@ -146,12 +76,12 @@ def _learn_row(
     features, pool, clock, vector = model.features, model.pool, model.clock, workspace.vector
     lane = clock.vectors & (LANES - 1) if workspace.block.staged else ALONE
     if pool.width > NARROW and 0 <= lane < LANES - 1:
-        _fetch_slot(pool, ranked(workspace.block, lane + 1, ANY))
+        fetch_slot(pool, ranked(workspace.block, lane + 1, ANY))
     read_vector(features, rows, row, vector)
     observe(features, vector)
     hashed = fingerprint(vector, pool.width) if model.rules.summarises else np.float32(0)
     dither(features.scale, vector, clock.vectors)
-    if gaps or pool.has_gaps:
+    if pool.has_gaps or (gaps and has_gap(vector)):
         missing = complete(features, pool, workspace.index, vector, workspace.read, clock.gain)
         if missing or pool.has_gaps:
             count_readings(features, pool, workspace.read, clock.vectors)
@@ -162,9 +92,9 @@ def _learn_row(
         lane = ALONE if missing else lane
 
     if model.rules.has_radius:
-        (slot, square), lane = _find_leader(model, workspace, lane), ALONE
+        (slot, square), lane = find_leader(model, workspace, lane), ALONE
     else:
-        if workspace.block.quantised and lane != ALONE and _is_in_doubt(model, workspace, lane):
+        if workspace.block.quantised and lane != ALONE and is_in_doubt(model, workspace, lane):
             lane = ALONE
         slot, square = find(model, workspace, lane, ANY)
     placing = place(model, workspace, lane, slot, square)
@@ -175,7 +105,7 @@ def _learn_row(
             model.norms.active, vector, workspace.point, workspace.remoteness
         )
     else:
-        remoteness = _remoteness_if_high(model, workspace, slot)
+        remoteness = remoteness_if_high(model, workspace, slot)
     if sampled:
         note_distances(model.norms, remoteness, square)
     score = judge(model, workspace, rows, row, placing, remoteness, labels)
@@ -215,16 +145,6 @@ def _learn_row(
 
 
 @inlined
-def _end_block(model: Model, workspace: Workspace) -> None:
-    pool = model.pool
-    workspace.block.staged = False
-    for lane in range(LANES if pool.in_blocks else 0):
-        slot, pool.lagging[lane] = pool.lagging[lane], -1
-        if slot >= 0:
-            update_point(workspace.index, pool, model.features.scale, slot)
-
-
-@inlined
 def _reasons_to_stop(model: Model, workspace: Workspace, report: bool) -> int:
     """There is news if the last vector made a cluster, or made one depart."""
     news = report and (workspace.departed.used > 0 or model.rules.lists_all)
@@ -255,14 +175,14 @@ def _learn_rows(
         if not staging:
             fetch_ahead(rows, row)
         elif not block.staged:
-            _stage_rows(model, workspace, rows, row, lane)
+            stage_rows(model, workspace, rows, row, lane)
         time = times[row] if len(times) else np.float64(clock.vectors)
         tick(clock, rules, time, growth, pool.weight)
         workspace.departed.used = 0
         _learn_row(model, workspace, rows, row, gaps, labels)
         clock.vectors += 1
         if lane == LANES - 1:
-            _end_block(model, workspace)
+            end_block(model, workspace)
         why = _reasons_to_stop(model, workspace, report)
         if why:
             return row + 1, why

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shoal.clustering.arrays import FloatRows, Floats, Integers
-from shoal.clustering.compiler.jit import inlined
+from shoal.clustering.compiler.jit import helper, inlined
 from shoal.clustering.model import Model
 from shoal.clustering.online.intake import to_coordinates
 from shoal.clustering.online.search.blocks import ANY, MEMBERS, ranked
@@ -14,7 +14,13 @@ from shoal.clustering.online.search.index import distance_to
 from shoal.clustering.online.search.single import nearest
 from shoal.clustering.online.workspace import Workspace
 from shoal.clustering.outliers.reasons import find_reasons
-from shoal.clustering.outliers.scores import is_outlier, outlier_score
+from shoal.clustering.outliers.scores import (
+    copy_prototypes,
+    is_outlier,
+    is_surely_near,
+    measure_remoteness,
+    outlier_score,
+)
 from shoal.clustering.outliers.state import REASONS
 from shoal.clustering.results import NOISE
 
@@ -75,6 +81,25 @@ def place(model: Model, workspace: Workspace, lane: int, slot: int, square: floa
     reached = host_square <= micro.reach**2 and (inside or not model.rules.summarises)
     cluster = micro.cluster if reached else NOISE
     return Placing(reached and inside, cluster, host, host_square, micro.limit)
+
+
+@helper
+def remoteness_if_high(model: Model, workspace: Workspace, slot: int) -> float:
+    """Or else 0. The prototype that was nearest to the slot's last vectors usually settles it."""
+    reference, vector, point = model.norms.active, workspace.vector, workspace.point
+    guess = int(np.int64(workspace.nearest_prototypes[np.uint64(slot)]))
+    if workspace.has_prototypes and is_surely_near(
+        reference, vector, point, workspace.prototypes, guess
+    ):
+        return 0.0
+    remoteness = measure_remoteness(reference, vector, point, workspace.remoteness)
+    if not workspace.has_prototypes:
+        copy_prototypes(reference, workspace.prototypes)
+        workspace.has_prototypes = True
+    for k in range(reference.count):
+        if workspace.remoteness[k] == remoteness:
+            workspace.nearest_prototypes[slot] = k
+    return remoteness
 
 
 @inlined

@@ -90,7 +90,7 @@ def merge_overlapping(model: Model, workspace: Workspace) -> bool:
     while slot < model.pool.top and not workspace.departed.used:
         other, distance = -1, math.inf
         if model.pool.micro[slot].weight > 0:
-            other, distance = nearest_to_slot(workspace.index, slot)
+            other, distance = nearest_to_slot(workspace.index, model.pool, slot)
         if other >= 0 and distance <= model.rules.radius**2:
             slot = min(slot, merge_slots(model, workspace, slot, other, distance))
         else:

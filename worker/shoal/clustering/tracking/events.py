@@ -3,7 +3,7 @@
 import numpy as np
 
 from shoal.clustering.arrays import Integers
-from shoal.clustering.describe import describe
+from shoal.clustering.describe import describe, sums_of_clusters
 from shoal.clustering.model import State
 from shoal.clustering.online.pool import Pool
 from shoal.clustering.online.workspace import Workspace
@@ -19,7 +19,8 @@ class EventLog:
 
     def add(self, kind: EventKind, pool: Pool, slots: Integers, other: int | None = None) -> None:
         if self._changes is not None and (model := self._state.model):
-            cluster, clock = describe(self._state, model, pool, slots), model.clock
+            whole, clock = sums_of_clusters(self._state, model), model.clock
+            cluster = describe(self._state, model, pool, slots, whole)
             novel = kind in ("born", "split") and is_novel(model, slots)
             row, group = clock.vectors + clock.skipped - 1, self._state.group
             self._changes.append(Change(kind, cluster, other, row, clock.time, novel, group))

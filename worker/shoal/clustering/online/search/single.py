@@ -9,10 +9,21 @@ import numpy as np
 
 from shoal.clustering.arrays import LANES, Singles
 from shoal.clustering.compiler.jit import helper, inlined
-from shoal.clustering.online.search.index import NARROW, TILE, Index, differences, distance_to
+from shoal.clustering.online.pool import Pool
+from shoal.clustering.online.search.index import (
+    NARROW,
+    TILE,
+    Index,
+    code_place,
+    differences,
+    distance_to,
+)
+from shoal.clustering.online.search.quantised import quantise
 from shoal.clustering.online.simd.lanes import (
     LANE_NUMBERS,
     TAG_BITS,
+    add_products,
+    as_number,
     first_bit,
     fma,
     least,
@@ -133,10 +144,28 @@ def nearest(index: Index, penalty: Singles) -> tuple[int, float]:
     return smallest(index.distances, penalty, index.top)
 
 
+@inlined
+def _nearest_in_bytes(index: Index, pool: Pool) -> tuple[int, float]:
+    quantise(pool, index.query, 0, index.codes, True)
+    sums = registers(4)
+    for first in range(0, index.top, TILE):
+        for k in range(0, TILE, LANES):
+            store(sums, k, splat(np.float32(0)))
+        for j in range(len(index.codes)):
+            for k in range(0, TILE, LANES):
+                points = load(index.code_tiles, code_place(index, first + k) + j * LANES)
+                store(sums, k, add_products(load(sums, k), load_one(index.codes, j), points))
+        for k in range(0, TILE, LANES):
+            dots, own = as_number(load(sums, k)), load(index.code_squares, first + k)
+            store(index.distances, first + k, fma(dots, splat(np.float32(-2)), own))
+    slot = smallest(index.distances, index.vacancy, index.top)[0]
+    return slot, distance_to(index, max(slot, 0), index.query, 0)
+
+
 @helper
-def nearest_to_slot(index: Index, slot: int) -> tuple[int, float]:
+def nearest_to_slot(index: Index, pool: Pool, slot: int) -> tuple[int, float]:
     copy_row(index.points, slot, index.query, 0, index.width)
     index.vacancy[slot] = np.inf
-    found = nearest(index, index.vacancy)
+    found = _nearest_in_bytes(index, pool) if pool.grid_density else nearest(index, index.vacancy)
     index.vacancy[slot] = 0
     return found
