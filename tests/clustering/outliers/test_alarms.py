@@ -121,3 +121,11 @@ def test_a_late_topic_is_novel_within_forty_of_its_records():
     rows[6000::20] = around(topics[20:], 100, 0.9, seed=1)
     (novel,) = [change for change in Clusterer().learn(unit(rows)).changes if change.novel]
     assert 6000 < novel.row < 6000 + 40 * 20
+
+
+def test_one_far_reading_is_not_blamed_on_the_readings_of_another_mode():
+    idle, running = [40, 300, 1.0], [80, 1450, 4.0]
+    rows = np.random.default_rng(0).normal([idle, running], [2, 30, 0.1], (1500, 2, 3))
+    model, reasons = Clusterer().partial_fit(pd.DataFrame(rows.reshape(-1, 3), columns=NAMES)), {}
+    model.assign(pd.DataFrame([[160, *idle[1:]]], columns=NAMES), reasons=reasons)
+    assert [(reason.field, reason.expected < 50) for reason in reasons[0]] == [("temp", True)]

@@ -39,12 +39,11 @@ class Labels(NamedTuple):
 class Placing(NamedTuple):
     member: bool  # whether the vector is in the cluster of its nearest micro-cluster
     cluster: int
-    host: int  # the nearest slot that is in a cluster, or -1
-    host_square: float  # the squared distance to it
+    host_square: float  # the squared distance to the nearest slot that is in a cluster
     limit: float
 
 
-UNPLACED = Placing(False, NOISE, -1, 0.0, math.inf)
+UNPLACED = Placing(False, NOISE, 0.0, math.inf)
 
 
 @inlined
@@ -80,7 +79,7 @@ def place(model: Model, workspace: Workspace, lane: int, slot: int, square: floa
     # The micro-clusters of a summary tile the space, so near one that is noise, all is noise.
     reached = host_square <= micro.reach**2 and (inside or not model.rules.summarises)
     cluster = micro.cluster if reached else NOISE
-    return Placing(reached and inside, cluster, host, host_square, micro.limit)
+    return Placing(reached and inside, cluster, host_square, micro.limit)
 
 
 @helper
@@ -124,7 +123,7 @@ def judge(
         labels.distances[at], labels.scores[at] = math.sqrt(square), score
     if not outlier:
         return 0.0
-    find_reasons(model, workspace, rows, row, placing.host, square > limit**2)
+    find_reasons(model, workspace, rows, row, square > limit**2)
     for k in range(3 * REASONS if len(labels.reasons) else 0):
         labels.reasons[at, k] = workspace.reasons[k]
     return score

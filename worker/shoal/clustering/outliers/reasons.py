@@ -2,13 +2,16 @@
 
 import math
 
-from shoal.clustering.arrays import FloatRows, Floats
+import numpy as np
+
+from shoal.clustering.arrays import LANES, FloatRows, Floats
 from shoal.clustering.compiler.jit import helper, inlined
 from shoal.clustering.features.layout import CODE_BITS
 from shoal.clustering.features.state import Scale
 from shoal.clustering.model import Model
 from shoal.clustering.online.intake import to_coordinates
 from shoal.clustering.online.pool import TALLIED, Pool
+from shoal.clustering.online.simd.lanes import load, magnitude, splat, total
 from shoal.clustering.online.workspace import Workspace
 from shoal.clustering.outliers.state import (
     AGE,
@@ -41,11 +44,28 @@ def _commonest_code(pool: Pool, slot: int, category: int) -> float:
 
 
 @helper
+def _most_alike(model: Model, workspace: Workspace) -> int:
+    """The cluster member with the least sum of differences, which favours few differing fields.
+
+    By squares, one far reading would pick the cluster that is least far in it, and all the other
+    readings would seem wrong.
+    """
+    index, point, best, least = workspace.index, workspace.point, 0, math.inf
+    to_coordinates(model.features.scale, workspace.vector, 0, point, 0)
+    for slot in range(index.top):
+        sums = splat(np.float32(0))
+        for j in range(0, index.width, LANES):
+            sums = sums + magnitude(load(index.points, slot * index.width + j) - load(point, j))
+        own = np.float64(total(sums) + index.outside[slot])
+        if own < least:
+            best, least = slot, own
+    return best
+
+
+@helper
 def _measure_parts(model: Model, workspace: Workspace, host: int, local: bool) -> int:
     """Each column's part of the distance, to the host or else to the prototype that is returned."""
     features, point, nearest = model.features, workspace.point, 0
-    if local:
-        to_coordinates(features.scale, workspace.vector, 0, point, 0)
     for k in range(0 if local else model.norms.active.count):
         nearest = k if workspace.remoteness[k] < workspace.remoteness[nearest] else nearest
     for j in range(model.pool.dimensions):
@@ -61,14 +81,15 @@ def _measure_parts(model: Model, workspace: Workspace, host: int, local: bool) -
 
 @helper
 def find_reasons(
-    model: Model, workspace: Workspace, rows: FloatRows, row: int, host: int, local: bool
+    model: Model, workspace: Workspace, rows: FloatRows, row: int, local: bool
 ) -> None:
-    """Fill in the workspace's reasons, for a vector that is outside its host's limit if `local`."""
+    """Fill in the workspace's reasons. `local` says that it is outside its cluster's limit."""
     features, parts, reasons, least = model.features, workspace.parts, workspace.reasons, 0.0
     for k in range(REASONS):
         reasons[3 * k], reasons[3 * k + 1], reasons[3 * k + 2] = -1.0, 0.0, 0.0
     if features.cosine:  # One direction of an embedding says nothing.
         return
+    host = _most_alike(model, workspace) if local else -1
     reference, nearest = model.norms.active, _measure_parts(model, workspace, host, local)
     for k in range(REASONS):
         column, most = -1, least
