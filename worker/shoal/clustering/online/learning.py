@@ -99,7 +99,8 @@ def _learn_row(
         slot, square = find(model, workspace, lane, ANY)
     placing = place(model, workspace, lane, slot, square)
     sampled = is_sampled(model.norms, clock.vectors)
-    needed = sampled or len(labels.scores) > 0 or placing.host_square > placing.limit**2
+    outside = placing.host_square > placing.limit**2
+    needed = sampled or len(labels.scores) > 0 or outside
     if needed or slot < 0 or pool.width <= NARROW or not pool.in_blocks:
         remoteness = measure_remoteness(
             model.norms.active, vector, workspace.point, workspace.remoteness
@@ -111,7 +112,7 @@ def _learn_row(
     score = judge(model, workspace, rows, row, placing, remoteness, labels)
     if score > 0:
         model.outliers += 1
-        note_outlier(model, workspace.reasons, score)
+        note_outlier(model, workspace, rows, row, outside, score)
     # Embeddings of a new topic are seldom far enough to be noise, but they keep meeting each other.
     unfamiliar = 0
     if slot >= 0 and model.norms.unusual < math.inf:

@@ -21,7 +21,6 @@ from shoal.clustering.outliers.scores import (
     measure_remoteness,
     outlier_score,
 )
-from shoal.clustering.outliers.state import REASONS
 from shoal.clustering.results import NOISE
 
 ALONE = -1  # In place of a lane, this means that the vector is searched for on its own.
@@ -123,7 +122,6 @@ def judge(
         labels.distances[at], labels.scores[at] = math.sqrt(square), score
     if not outlier:
         return 0.0
-    find_reasons(model, workspace, rows, row, square > limit**2)
-    for k in range(3 * REASONS if len(labels.reasons) else 0):
-        labels.reasons[at, k] = workspace.reasons[k]
+    if len(labels.reasons):
+        find_reasons(model, workspace, rows, row, square > limit**2, labels.reasons[at])
     return score

@@ -20,7 +20,7 @@ from shoal.clustering.online.pool import Pool, allow_gaps, new_pool
 from shoal.clustering.online.search.blocks import Block, new_block
 from shoal.clustering.online.search.cores import Cores, new_cores
 from shoal.clustering.online.search.index import Index, new_index, rebuild
-from shoal.clustering.outliers.state import PROTOTYPES, REASONS
+from shoal.clustering.outliers.state import PROTOTYPES
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -41,7 +41,6 @@ class Workspace:
     prototypes: SingleRows  # those of the active reference, row by row
     nearest_prototypes: Shorts  # a guess for each slot
     parts: Floats  # of an outlier's distance, in each dimension
-    reasons: Floats
     lane_rows: Integers  # the rows that a block is labelling
     old_estimates: Floats  # of each slot's scatter, before the scale changes
     new_estimates: Floats
@@ -82,7 +81,6 @@ def _workspaces(dimensions: int, capacity: int, categories: int) -> Workspace:
         prototypes=aligned((PROTOTYPES, index.width), np.float32),
         nearest_prototypes=np.zeros(capacity, np.int16),
         parts=np.zeros(dimensions),
-        reasons=np.zeros(3 * REASONS),
         lane_rows=np.zeros(LANES, np.int64),
         old_estimates=np.zeros(capacity),
         new_estimates=np.zeros(capacity),

@@ -81,10 +81,10 @@ def _measure_parts(model: Model, workspace: Workspace, host: int, local: bool) -
 
 @helper
 def find_reasons(
-    model: Model, workspace: Workspace, rows: FloatRows, row: int, local: bool
+    model: Model, workspace: Workspace, rows: FloatRows, row: int, local: bool, reasons: Floats
 ) -> None:
-    """Fill in the workspace's reasons. `local` says that it is outside its cluster's limit."""
-    features, parts, reasons, least = model.features, workspace.parts, workspace.reasons, 0.0
+    """Fill in a vector's reasons. `local` says that it is outside its cluster's limit."""
+    features, parts, least = model.features, workspace.parts, 0.0
     for k in range(REASONS):
         reasons[3 * k], reasons[3 * k + 1], reasons[3 * k + 2] = -1.0, 0.0, 0.0
     if features.cosine:  # One direction of an embedding says nothing.
@@ -111,7 +111,9 @@ def find_reasons(
 
 
 @helper
-def note_outlier(model: Model, reasons: Floats, score: float) -> None:
+def note_outlier(
+    model: Model, workspace: Workspace, rows: FloatRows, row: int, local: bool, score: float
+) -> None:
     """Put it among the strangest, in place of one that is out of date or less strange."""
     norms, clock, place, least = model.norms, model.clock, -1, score
     strangest = norms.strangest
@@ -124,5 +126,4 @@ def note_outlier(model: Model, reasons: Floats, score: float) -> None:
         norms.kept = max(norms.kept, place + 1)
         strangest[place, ROW], strangest[place, SCORE] = clock.vectors + clock.skipped, score
         strangest[place, AGE], strangest[place, TIME] = clock.age, clock.time
-        for k in range(3 * REASONS):
-            strangest[place, FIRST_REASON + k] = reasons[k]
+        find_reasons(model, workspace, rows, row, local, strangest[place][FIRST_REASON:])
