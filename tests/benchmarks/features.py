@@ -27,7 +27,7 @@ def with_models(lab, topic, *settings):
 
 
 def merged(lab):
-    for dimensions, distinct, records in ((16, 200_000, 1_000_000), (384, 20_000, 100_000)):
+    for dimensions, distinct, records in ((16, 200_000, 1_000_000), (384, 20_000, 300_000)):
         topic = lab.topic(as_json(realistic(distinct, dimensions)), records)
         rate = with_models(lab, topic, "output.assignments=true", "output.merged=true")
         without = with_models(lab, topic, "output.assignments=true")

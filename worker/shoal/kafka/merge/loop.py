@@ -49,7 +49,6 @@ class Merge(Service):
         monitor = MergeMonitor(own, connection.transaction_timeout, worker_metrics)
         super().__init__(own, connection, monitor)
         self._worker_metrics = worker_metrics
-        self._pacer: Pacer | None = None
         self._worker_settings = settings
         self._publisher: MergePublisher | None = None
 
@@ -59,9 +58,7 @@ class Merge(Service):
         self._reader = self._clients.enter_context(reading(self._connection, self._on_wait))
 
     def _compile(self) -> None:
-        if self._worker_metrics:  # The worker has compiled.
-            self._pacer = Pacer(self._worker_metrics)
-        else:
+        if not self._worker_metrics:  # A worker has done it.
             warm_up()
 
     def _await_workers(self) -> None:
@@ -79,15 +76,16 @@ class Merge(Service):
             raise KafkaException(polled.error)
         started = time.monotonic()
         if self._source.membership and started >= max(self._restore_at, self._commit_at):
+            pacer = self._worker_metrics and Pacer(self._worker_metrics)
             if 0 in self._source.assigned:
                 self._merge()
             else:
                 self._connection.partition_count(self._input)  # This notices an outage.
             self._monitor.ready()
             self._schedule_commit(started)
-            if self._pacer and self._publisher:
+            if pacer and self._publisher:
                 soonest = (self._commit_at - started) / _LOOKS_PER_INTERVAL
-                self._commit_at = started + max(soonest, self._pacer.spacing())
+                self._commit_at = started + max(soonest, pacer.spacing())
 
     def _merge(self) -> None:
         if not self._publisher:

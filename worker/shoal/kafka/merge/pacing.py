@@ -5,31 +5,32 @@ from operator import sub
 
 from shoal.monitoring.catalogue import Metrics
 
-_LEAST_SHARE = 0.1  # of a core, even if the partitions could use all of it
-_SHARE_OF_SPARE = 0.75  # of what they leave of one core
+_SHARE_OF_USED = 0.1  # of the CPU time that the partitions get
+_SHARE_OF_SPARE = 0.75  # of the time that they leave
+_LEAST_SHARE = 0.01
 
 
-def spacing_for(own_seconds: float, load: float) -> float:
-    """Between the starts of rounds that take `own_seconds`, where the rest uses `load` of a core.
+def share_of_a_core(used: float, busy: float) -> float:
+    """For the merge, if the partitions use so much of a core, and are busy so much of the time.
 
-    >>> spacing_for(0.3, load=0.2), spacing_for(0.5, load=1.1)
-    (0.5, 5.0)
+    >>> share_of_a_core(used=0.5, busy=0.4), share_of_a_core(1, 0.9), share_of_a_core(0.5, 1)
+    (0.375, 0.1, 0.05)
     """
-    return round(own_seconds / max(_LEAST_SHARE, _SHARE_OF_SPARE * (1 - load)), 3)
+    return max(_LEAST_SHARE, _SHARE_OF_USED * used, _SHARE_OF_SPARE * (1 - max(used, busy)))
 
 
 class Pacer:
-    """Only the merge's own thread may use it. `metrics` are the worker's."""
+    """It watches one round, from its own creation on. `metrics` are the worker's."""
 
     def __init__(self, metrics: Metrics) -> None:
         self._stages = metrics.stage_seconds
-        self._last = self._clocks()
+        self._start = self._clocks()
 
     def spacing(self) -> float:
-        """Call it after each round. A worker that is short of CPU time shows only as busy."""
-        before, self._last = self._last, self._clocks()
-        wall, process, own, busy = map(sub, self._last, before)
-        return spacing_for(own, max(process - own, busy) / max(wall, 1e-3))
+        """From the start of this round to that of the next, in seconds."""
+        wall, process, own, busy = map(sub, self._clocks(), self._start)
+        wall = max(wall, 1e-3)
+        return float(own / share_of_a_core((process - own) / wall, busy / wall))
 
     def _clocks(self) -> tuple[float, float, float, float]:
         samples = (sample for family in self._stages.collect() for sample in family.samples)

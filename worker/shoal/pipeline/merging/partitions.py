@@ -6,13 +6,13 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import msgspec
-from msgspec.structs import asdict, replace
 
 from shoal.clustering.merge.summary import Summary
 from shoal.clustering.online.pool import IDLE_AGE
 from shoal.clustering.results import Example, Outlier
 from shoal.errors import StateError
 from shoal.formats.shape import Shape
+from shoal.pipeline.examples import with_record
 from shoal.pipeline.storage.codec import decode_state, reporting_corruption
 from shoal.pipeline.storage.recovery import Recovered
 from shoal.pipeline.storage.schema import Progress, decode_examples
@@ -67,7 +67,7 @@ def _summarize(
     if not progress.shape or progress.shape.dimensions != summary.dimensions:
         raise StateError("the state is corrupt: its shape does not fit its model")
     outliers = [
-        replace(each, **asdict(examples[each.offset]) | {"timestamp": each.timestamp})
+        with_record(each, examples[each.offset])
         for each in summary.outliers()
         if each.offset in examples
     ]
