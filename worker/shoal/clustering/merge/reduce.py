@@ -10,12 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shoal.clustering.arrays import FloatRows, Floats, Integers
+from shoal.clustering.arrays import LANES, FloatRows, Floats, Integers
 from shoal.clustering.compiler.jit import kernel
+from shoal.clustering.features.state import has_embeddings
 from shoal.clustering.model import Model
 from shoal.clustering.online.admission import merge_cheapest, merge_slots, pair
 from shoal.clustering.online.intake import to_coordinates
+from shoal.clustering.online.placing import find
 from shoal.clustering.online.pool import MicroClusters, Pool
+from shoal.clustering.online.search.blocks import ANY, rank
 from shoal.clustering.online.search.index import distance_to, free_slot, update_slot
 from shoal.clustering.online.search.single import nearest
 from shoal.clustering.online.updates import copy_slot
@@ -37,10 +40,20 @@ class Part(NamedTuple):
 def _locate(
     model: Model, workspace: Workspace, means: FloatRows, slots: Integers, distances: Floats
 ) -> None:
-    index = workspace.index
-    for row in range(len(means)):
-        to_coordinates(model.features.scale, means, row, index.query, 0)
-        slots[row], distances[row] = nearest(index, index.vacancy)
+    index, block, scale = workspace.index, workspace.block, model.features.scale
+    if not has_embeddings(model.features):
+        for row in range(len(means)):
+            to_coordinates(scale, means, row, index.query, 0)
+            slots[row], distances[row] = nearest(index, index.vacancy)
+        return
+    block.quantised = False
+    for first in range(0, len(means), LANES):  # Their pool is too large to read for each row.
+        count = min(LANES, len(means) - first)
+        for lane in range(count):
+            to_coordinates(scale, means, first + lane, block.queries, lane)
+        rank(index, block)
+        for lane in range(count):
+            slots[first + lane], distances[first + lane] = find(model, workspace, lane, ANY)
 
 
 def locate(model: Model, means: FloatRows) -> tuple[Integers, Floats]:
