@@ -60,6 +60,12 @@ def test_reset_ends_one_group_or_all(fleet):
     before, (partition, group) = fleet.group_snapshots(), max(fleet.group_snapshots())
     assert before.pop((partition, group)).clusters
     assert "no partition holds nobody" in fleet.command("reset", "--group=nobody", exit_code=2)
+    fleet.overrides["clustering.horizon"] += 1
+    assert "other settings" in fleet.command("reset", f"--group={group}", "--yes", exit_code=2)
+    fleet.overrides["clustering.horizon"] -= 1
+    fleet.overrides["input.group_by"] = None
+    assert "a model for each 'key'" in fleet.command("check", exit_code=1)
+    fleet.overrides |= GROUPED
     assert f"the model of {group} ends" in fleet.command("reset", f"--group={group}", "--yes")
     assert fleet.group_snapshots() == before
     assert shown(fleet) == live(fleet.events())

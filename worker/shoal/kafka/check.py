@@ -25,7 +25,7 @@ from shoal.kafka.versions import refuse_newer
 from shoal.pipeline import Pipeline
 from shoal.pipeline.learner import feature_report
 from shoal.pipeline.merging import MergedView
-from shoal.pipeline.storage.recovery import Recovered
+from shoal.pipeline.storage.recovery import Recovered, conflict_of
 
 _SAMPLED_PARTITIONS = 3
 _SAMPLED_RECORDS = 200
@@ -46,7 +46,7 @@ class Check:
         self._its_merge = Check(settings, merge=True) if runs_merge else None
         self._roles = MERGE_ROLES if merge else worker_roles(settings)
         self._state_topics: dict[str, Callable[[bytes], object]] = {
-            settings.topic("state"): Recovered,
+            settings.topic("state"): Recovered if merge else partial(_refuse_conflict, settings),
             settings.topic("merged_state"): partial(MergedView.restore, settings),
         }
         settings = access.as_merge(settings) if merge else settings
@@ -163,6 +163,11 @@ class Check:
             raise InputError("input.where: no sampled record matches")
         if partitioning and tried:
             yield partitioning.verdict()
+
+
+def _refuse_conflict(settings: Settings, state: bytes) -> None:
+    if conflict := conflict_of(state, settings.input):
+        raise ShoalError(f"{conflict}. Change the setting back, or start again with `shoal reset`")
 
 
 def _try(

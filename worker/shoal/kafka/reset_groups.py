@@ -35,6 +35,7 @@ class GroupReset(Reset):
                 pipeline = Pipeline.restore(
                     settings, p, saved.state, saved.journal, registry=registry
                 )
+                _refuse_other_settings(pipeline)
                 held = pipeline.grouped.groups if pipeline.grouped else []
                 if found := sorted(set(groups).intersection(held)):
                     steps.append(GroupPlan(p, found))
@@ -48,6 +49,7 @@ class GroupReset(Reset):
         for p, groups in steps:
             (restored,) = restore(settings, self._reader, [p], topic_id, open_registry(settings))
             pipeline = restored.pipeline
+            _refuse_other_settings(pipeline)
             checkpointer = Checkpointer(pipeline, restored.head, restored.groups)
             pipeline.remove_groups(groups)
             outputs, offset = pipeline.drain(), pipeline.next_offset
@@ -62,3 +64,13 @@ class GroupReset(Reset):
                 publisher.tombstones(p, outputs.expired_groups)
                 publisher.checkpoint(p, checkpointer.records(position))
                 publisher.snapshot(pipeline.snapshot())
+
+
+def _refuse_other_settings(pipeline: Pipeline) -> None:
+    """The groups that stay would be replayed under them, and change."""
+    if pipeline.differs_from_stored:
+        raise SettingsError(
+            f"--group: partition {pipeline.partition} was stored under other settings or by "
+            "another release. Add the workers' -c and --set options, "
+            "or run the workers once with these"
+        )

@@ -138,7 +138,7 @@ class Pipeline:
         stored = RecoveredGroups(saved, journal, dict(settings.clustering))
         memory = _memory_of(stored)
         self._learner = GroupedLearner(settings, self.partition, stored.model, memory, stored.table)
-        return stored, True
+        return stored, stored.has_same_settings and bool(settings.input.text or not stored.texts)
 
     @property
     def model(self) -> Clusterer | GroupedClusterer:

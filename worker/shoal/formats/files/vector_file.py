@@ -15,10 +15,10 @@ from shoal.formats.paths import leaves, lookup, lookup_each
 from shoal.formats.records import BadRecordError
 from shoal.formats.sampling import SAMPLE_RECORDS, Sampler
 from shoal.formats.shape import listed
+from shoal.formats.times import SPREADSHEET_2000, SPREADSHEET_2050
 from shoal.formats.values import category
 
 _STEP_BYTES = 1 << 20
-_SPREADSHEET_2000, _SPREADSHEET_2050 = 36_526, 54_789  # These count days from 1900.
 
 
 class VectorFile:
@@ -132,7 +132,7 @@ class VectorFile:
         path = self.settings.time
         times = [lookup(row, path) for row in sample] if path else []
         numbers = [time for time in times if isinstance(time, int | float)]
-        if numbers and all(_SPREADSHEET_2000 <= n < _SPREADSHEET_2050 for n in numbers):
+        if numbers and all(SPREADSHEET_2000 <= n < SPREADSHEET_2050 for n in numbers):
             raise InputError(
                 f"input.time: {numbers[0]} looks like a spreadsheet's count of days; "
                 "save the column as ISO 8601 times or epoch seconds"

@@ -54,7 +54,11 @@ class RecoveredGroups(Stored):
         entries = self._take(journal)
         updates = list(filter(None, [saved.groups, *(entry.groups for entry in entries)]))
         data = next((update.model for update in reversed(updates) if update.model), b"")
-        self.model, self.table = GroupedClusterer.from_bytes(data, **clustering), GroupTable()
+        self.model, self.table = GroupedClusterer.from_bytes(data), GroupTable()
+        stored = self.model.settings
+        if clustering and GroupedClusterer(**clustering).settings != stored:
+            self.model = GroupedClusterer.from_bytes(data, **clustering)
+        self.has_same_settings = self.model.settings == stored
         if entries:
             self.model.set_counts(vectors=updates[-1].vectors, next_id=entries[-1].next_id)
         for update in updates:
@@ -101,6 +105,13 @@ class Recovered(Stored):
 def opened(state: bytes) -> State:
     with reporting_corruption():
         return decode_state(state)
+
+
+def conflict_of(state: bytes, settings: InputSettings) -> str | None:
+    """The input setting, if any, that a state cannot follow. Raises `StateError`."""
+    saved = opened(state)
+    stored = RecoveredGroups(saved, (), {}) if saved.groups else Recovered(state)
+    return stored.progress.conflict_with(settings)
 
 
 def recover(state: bytes, journal: Sequence[bytes]) -> tuple[Recovered, list[Correction]]:
