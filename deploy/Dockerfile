@@ -10,7 +10,7 @@ RUN python -m venv /opt/shoal \
     && pip install --no-cache-dir -c constraints.txt '.[avro,protobuf,json-schema,msk]'
 COPY deploy/with-cpu-level /opt/shoal/bin/
 # Compile now, so that no start has to.
-RUN with-cpu-level --each python -c "from shoal import clustering; from shoal.pipeline import merging; clustering.warm_up(); merging.warm_up()" \
+RUN with-cpu-level --each python -c "from shoal import clustering; from shoal.pipeline import merging; clustering.warm_up(); merging.warm_up(); clustering.warm_up_groups()" \
     && chmod -R a+rX /opt/shoal
 
 FROM base
