@@ -6,7 +6,7 @@ Invariants:
 - The model holds the `active` group. Its block is out of date if it has `changed`.
 """
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Final
 
 from numpy.typing import NDArray
 
@@ -22,11 +22,15 @@ from shoal.clustering.tracking.lineage import number_clusters
 
 BLANK, NO_GROUP = 0, -1
 CACHE_LINE, MOST_FETCHED = 64, 2**16  # bytes
+# Groups that grow in step leave holes that none of them fits into, so blocks have few sizes: this
+# part of a young model's, then a young model's, and then so much more each time.
+FIRST_SHARE, GROWTH = 4, 1.4
 PACE_MEMORY = 1000  # vectors
 
 BLOCK = record_type(
     ("address", "i8"),
     ("size", "i8"),
+    ("room", "i8"),
     # These are for the statistics of all groups.
     ("outliers", "i8"),
     ("missing_readings", "i8"),
@@ -43,6 +47,7 @@ class Blocks:
     each: Annotated[NDArray[Any], BLOCK, 1]
     packing: Packing
     cluster_numbers: Integers  # scratch
+    young_size: Final[int]
     active: int = BLANK
     changed: bool = True
 
@@ -65,11 +70,15 @@ def activate(blocks: Blocks, model: Model, number: int) -> None:
     """Bring the active group's block up to date, and make that group the active one."""
     if blocks.changed:
         block, size = blocks.each[blocks.active], packed_size(blocks.packing, model)
-        if size != block.size:
-            address = reallocate(block.address, size)
+        if size > block.room:
+            room = blocks.young_size // FIRST_SHARE
+            while room < size:
+                room = max(int(room * GROWTH), blocks.young_size)
+            address = reallocate(block.address, room)
             if not address:
                 raise MemoryError
-            block.address, block.size = address, size
+            block.address, block.room = address, room
+        block.size = size
         pack(blocks.packing, block.address)
         _note_statistics(blocks, model)
         blocks.changed = False

@@ -9,7 +9,7 @@ from shoal.clustering.features.layout import Layout
 from shoal.clustering.features.state import SAMPLE
 from shoal.clustering.groups.blocks import BLANK, BLOCK, NO_GROUP, Blocks, activate
 from shoal.clustering.groups.memory import free
-from shoal.clustering.groups.packing import PARTS, packing_for, unpack_checked
+from shoal.clustering.groups.packing import PARTS, packing_for, unpack_checked, young_size
 from shoal.clustering.model import Expired, State, allow_norms, new_model
 from shoal.clustering.online.pool import allocate, allow_blocks, allow_gaps
 from shoal.clustering.settings import ClusteringSettings
@@ -41,6 +41,7 @@ class Models:
         self.blocks = Blocks(
             each=np.zeros(1, BLOCK),
             packing=packing_for(model),
+            young_size=young_size(model),
             cluster_numbers=np.zeros(model.pool.capacity, np.int64),
         )
         activate(self.blocks, model, BLANK)

@@ -3,6 +3,7 @@
 That is a third of a model's room in memory, and is also how a group is stored.
 """
 
+import math
 from typing import Annotated, Any, Final
 
 import numpy as np
@@ -13,8 +14,11 @@ from shoal.clustering.compiler.jit import helper, inlined, kernel
 from shoal.clustering.compiler.structs import address_of, struct
 from shoal.clustering.groups.memory import copy
 from shoal.clustering.model import Model
+from shoal.clustering.online.intake import COMPACT_SHARE
+from shoal.clustering.online.pool import FIRST_SLOTS, SLOT_GROWTH
+from shoal.clustering.outliers.state import COMPACT_PROTOTYPES
 from shoal.clustering.results import NOISE
-from shoal.clustering.storage.axes import AXES, measure_axes, owner_of, whole_array
+from shoal.clustering.storage.axes import AXES, axis_lengths, measure_axes, owner_of, whole_array
 from shoal.clustering.storage.schema import MAY_BE_NAN, MODEL_ARRAYS, NUMBERS
 
 _OWN_NUMBERS = [name for name in NUMBERS if name != "next_id"]  # The groups share their ids.
@@ -81,6 +85,21 @@ def packing_for(model: Model) -> Packing:
         lengths=np.arange(-len(AXES), _LONGEST_FIXED_AXIS + 1),
         word=word,
         word_address=word.ctypes.data,
+    )
+
+
+def young_size(model: Model) -> int:
+    """Packed, when it has filled the first slots of a compact pool, and until it takes more."""
+    pool, vectors = model.pool, FIRST_SLOTS**2 / SLOT_GROWTH
+    slots = min(FIRST_SLOTS, pool.capacity)
+    lengths = axis_lengths(model) | {"slots": slots, "sampled": int(vectors / COMPACT_SHARE)}
+    lengths["square_rows"] = 1 if pool.shares_squares else slots
+    if model.rules.summarises:
+        lengths |= {"referenced": pool.dimensions, "distances": int(vectors / 2), "strangest": 1}
+        lengths["active"] = lengths["pending"] = COMPACT_PROTOTYPES
+    return 8 * len(NUMBERS) + sum(
+        np.dtype(array.type).itemsize * math.prod(int(lengths.get(a, a)) for a in array.axes)
+        for array in MODEL_ARRAYS.values()
     )
 
 
