@@ -143,9 +143,10 @@ def test_clusters_have_labels_and_a_map(topic):
     assert len({cluster.label for cluster in view.clusters}) == 3
 
 
-def test_the_members_texts_label_a_cluster_from_its_birth_to_its_expiry():
+@pytest.mark.parametrize("given", [["input.text=text"], []])
+def test_the_members_texts_label_a_cluster_from_its_birth_to_its_expiry(given):
     settings, words = settings_with("input.text=text"), ["refund", "password", "delivery"]
-    merged = MergedView(settings)
+    merged = MergedView(settings_with(*given))
     for partition in (0, 1):
         pipeline, (rows, kinds) = Pipeline(settings, partition), blobs(300, seed=partition)
         values = [

@@ -154,14 +154,14 @@ class MergedView:
     def _members_texts(self) -> ClusterTexts:
         """Each member gives its latest texts in turn, so that a sample holds some of each."""
         held = {}
-        for id, members in self._members().items() if self._text_path else ():
+        for id, members in self._members().items():
             samples = (self._parts[m.partition].texts.get(m.id, [])[::-1] for m in members)
             held[id] = list(islice(filter(None, chain(*zip_longest(*samples))), TEXTS))
         return ClusterTexts(self._text_path or "", held)
 
     def _described(self, cluster: Cluster, examples: list[Example], texts: ClusterTexts) -> Cluster:
         cluster = replace(cluster, examples=examples)
-        return texts.labelled(cluster) if self._text_path else cluster
+        return texts.labelled(cluster) if self._text_path or texts.held else cluster
 
     def _outliers(self) -> list[Outlier]:
         """Each was judged by its own partition, as the merged model has no reference."""
