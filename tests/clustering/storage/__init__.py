@@ -1,6 +1,7 @@
 """Models that past releases wrote. Every later release must open them, so never edit a file.
 
-`python -m tests.clustering.storage NAME` adds this release's as `NAME.msgpack.gz`.
+`python -m tests.clustering.storage NAME` adds this release's as `NAME.msgpack.gz`, and its groups
+under that name in `groups/`.
 """
 
 import gzip
@@ -10,7 +11,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from shoal import Clusterer
+from shoal import Clusterer, GroupedClusterer
 from tests.clustering.streams import labelled, spaced
 
 FOLDER = Path(__file__).parent
@@ -62,6 +63,20 @@ def generate():
             "stats": model.stats(),
             "next_id": model.next_id,
             "labels": model.predict(rows[LEARNED - 300 : LEARNED]).tolist(),
+        }
+    return gzip.compress(msgspec.msgpack.encode(cases), mtime=0)
+
+
+def generate_groups():
+    """The same for two groups that take turns."""
+    cases = {}
+    for name, settings in SETTINGS.items():
+        rows, times, _ = stream(name)
+        model = GroupedClusterer(**settings | ({"capacity": 200} if name == "rounded" else {}))
+        model.partial_fit(rows[:LEARNED], np.arange(LEARNED) % 2, times=times[:LEARNED])
+        cases[name] = {
+            "bytes": model.to_bytes(),
+            "snapshots": {g: model.snapshot(g) for g in model},
         }
     return gzip.compress(msgspec.msgpack.encode(cases), mtime=0)
 

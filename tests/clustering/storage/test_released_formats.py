@@ -4,7 +4,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from shoal import Clusterer
+from shoal import Clusterer, GroupedClusterer
 from tests.clustering import storage
 from tests.clustering.storage import LEARNED
 from tests.clustering.streams import ids
@@ -55,3 +55,18 @@ def test_a_column_that_was_never_read_has_no_centre_after_the_migration():
     model = Clusterer.from_bytes(case["bytes"])
     assert model.unread_features() == [3]
     assert [cluster.center[3] for cluster in model.snapshot().clusters] == [None] * 3
+
+
+def test_groups_open_with_their_clusters_and_go_on():
+    files = sorted(storage.FOLDER.glob("groups/*.gz"))
+    assert files
+    for name, case in (each for file in files for each in storage.load(file.read_bytes()).items()):
+        model, (rows, times, _) = GroupedClusterer.from_bytes(case["bytes"]), storage.stream(name)
+        assert list(model) == list(case["snapshots"])
+        for group, then in case["snapshots"].items():
+            now = [(c.id, c.weight, c.radius) for c in model.snapshot(group).clusters]
+            before = [(c["id"], c["weight"], c["radius"]) for c in then["clusters"]]
+            np.testing.assert_allclose(now, before)
+        later = slice(LEARNED, 2 * LEARNED)
+        learned = model.learn(rows[later], np.arange(LEARNED) % 2, times=times[later])
+        assert np.mean(learned.clusters >= 0) > 0.9

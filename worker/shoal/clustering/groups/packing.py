@@ -16,7 +16,7 @@ from shoal.clustering.groups.memory import copy
 from shoal.clustering.model import Model
 from shoal.clustering.online.intake import COMPACT_SHARE
 from shoal.clustering.online.pool import FIRST_SLOTS, SLOT_GROWTH
-from shoal.clustering.outliers.state import COMPACT_PROTOTYPES
+from shoal.clustering.outliers.state import COMPACT_PROTOTYPES, COMPACT_STRANGEST
 from shoal.clustering.results import NOISE
 from shoal.clustering.storage.axes import AXES, axis_lengths, measure_axes, owner_of, whole_array
 from shoal.clustering.storage.schema import MAY_BE_NAN, MODEL_ARRAYS, NUMBERS
@@ -95,7 +95,8 @@ def young_size(model: Model) -> int:
     lengths = axis_lengths(model) | {"slots": slots, "sampled": int(vectors / COMPACT_SHARE)}
     lengths["square_rows"] = 1 if pool.shares_squares else slots
     if model.rules.summarises:
-        lengths |= {"referenced": pool.dimensions, "distances": int(vectors / 2), "strangest": 1}
+        lengths |= {"referenced": pool.dimensions, "distances": int(vectors / 2)}
+        lengths["strangest"] = COMPACT_STRANGEST
         lengths["active"] = lengths["pending"] = COMPACT_PROTOTYPES
     return 8 * len(NUMBERS) + sum(
         np.dtype(array.type).itemsize * math.prod(int(lengths.get(a, a)) for a in array.axes)

@@ -15,6 +15,7 @@ from shoal.clustering.online.simd.lanes import load, magnitude, splat, total
 from shoal.clustering.online.workspace import Workspace
 from shoal.clustering.outliers.state import (
     AGE,
+    COMPACT_STRANGEST,
     FIRST_REASON,
     REASONS,
     ROW,
@@ -117,7 +118,8 @@ def note_outlier(
     """Put it among the strangest, in place of one that is out of date or less strange."""
     norms, clock, place, least = model.norms, model.clock, -1, score
     strangest = norms.strangest
-    for k in range(min(norms.kept + 1, len(strangest))):
+    room = min(len(strangest), COMPACT_STRANGEST) if model.rules.compact else len(strangest)
+    for k in range(min(norms.kept + 1, room)):
         current = k < norms.kept and clock.age - strangest[k, AGE] <= KEPT_FOR
         own = strangest[k, SCORE] if current else 0.0
         if own < least:

@@ -10,7 +10,7 @@ from shoal.clustering.features.state import Scale
 
 PROTOTYPES, COMPACT_PROTOTYPES = 4 * LANES, LANES
 SAMPLE = 1024  # distances; that fixes their 90th percentile within a twentieth of a deviation
-STRANGEST = 8
+STRANGEST, COMPACT_STRANGEST = 8, 3
 REASONS = 3  # each a column or -1, its value, and the expected one
 ROW, SCORE, AGE, TIME, FIRST_REASON = range(5)  # the columns of the strangest
 
