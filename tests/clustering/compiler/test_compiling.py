@@ -14,7 +14,7 @@ from shoal.clustering.online.clock import new_clock
 
 PROGRAM = """
 import json, sys, numpy as np
-from shoal import Clusterer
+from shoal import Clusterer, GroupedClusterer
 from shoal.clustering.merge.merger import Merger
 from shoal.clustering.merge.summary import Summary
 from tests.clustering.streams import ALGORITHMS, labelled, spaced
@@ -28,6 +28,8 @@ for algorithm in ALGORITHMS:
     merger = Merger()
     merger.merge({0: Summary.from_bytes(model.to_bytes())})
     results += [each.predict(rows[:40]).tolist() for each in (model, merger)]
+fleet = GroupedClusterer().partial_fit(rows[:130], np.arange(130) // 5 % 2)
+results.append(GroupedClusterer.from_bytes(fleet.to_bytes()).predict(rows[:40], [1] * 40).tolist())
 json.dump(results, sys.stdout)
 """
 

@@ -159,7 +159,9 @@ def test_frames_take_a_column_of_any_type_as_groups_and_name_reasons():
     assert [reasons[row][0].field for row in range(2)] == ["c", "c"]
 
 
-@pytest.mark.parametrize("groups", [["a"], "ab", ["a", None], [1.0, np.nan], None])
+@pytest.mark.parametrize(
+    "groups", [["a"], "ab", ["a", None], [1.0, np.nan], ["a", pd.NA], ["a", pd.NaT], None]
+)
 def test_bad_groups_are_refused_before_anything_is_learned(groups):
     model = GroupedClusterer()
     with pytest.raises(InputError, match="groups"):

@@ -92,3 +92,15 @@ def test_outliers_are_the_same_whether_or_not_scores_are_asked_for():
     scored, unscored = Clusterer(), Clusterer().partial_fit(rows)
     assert (scored.learn(rows).scores > 1).sum() == unscored.stats().outliers > 5
     assert scored.to_bytes() == unscored.to_bytes()
+
+
+def test_rare_clusters_far_beyond_the_grid_are_searched_exactly():
+    random = np.random.default_rng(0)
+    rows = random.normal(random.choice(random.normal(0, 3, (40, 16)), 20_000))
+    rare = np.flatnonzero(random.random(len(rows)) < 0.006)
+    rows[rare] = random.normal(size=(len(rare), 16))
+    rows[rare, 0] += random.choice([60, 120, 180], len(rare))
+    model = Clusterer().partial_fit(rows)
+    assert model._state.model.pool.grid_density > 0
+    exact, found = nearest_and_found(model, random.normal(rows[rare[:60]], 0.5))
+    assert (found / exact).max() < 1.06

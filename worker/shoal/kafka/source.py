@@ -32,6 +32,8 @@ _DEFAULTS = {
     "heartbeat.interval.ms": 1000,  # This is how soon the others learn that a worker has left.
     "topic.metadata.refresh.interval.ms": 10_000,  # New partitions are noticed this soon.
 }
+# A restore does not poll, and takes seconds for each 10,000 groups. `health` still ends a hang.
+_WITH_GROUPS = {"max.poll.interval.ms": 3_600_000}
 _PINNED = {
     "group.protocol": "classic",
     # Kafka admits only members that share the group's assignor, and shoal 0.2 and earlier use
@@ -67,7 +69,9 @@ class Source:
         self._rebalanced = False
         self._failure: Exception | None = None
         self._batch_size, self._room = 100, _FEWEST_BYTES
-        self._consumer = connection.consumer(_DEFAULTS, _PINNED)
+        self._consumer = connection.consumer(
+            _DEFAULTS | (_WITH_GROUPS if settings.input.group_by else {}), _PINNED
+        )
         self.fetcher = Fetcher(connection, self._topic)
 
     def join(self) -> None:

@@ -23,6 +23,10 @@ SMALLEST_RANGE = 1e-100
 FLAT = 1 / SMALLEST_RANGE  # the stretch of a feature that has not varied yet
 
 FEATURE = record_type(
+    # These count vectors, once the pool has gaps, and stop at `MOST_COUNTED`.
+    ("readings", "i4"),  # since it began, or last stopped
+    ("gap", "i4"),  # since its last reading
+    ("longest_gap", "i4"),
     # From the settings:
     ("weight", "f4"),
     ("kind", "i1"),
@@ -40,10 +44,6 @@ FEATURE = record_type(
     ("high", "f8"),
     ("lowest", "f8"),  # of all readings up to the last maintenance
     ("highest", "f8"),
-    # These count vectors, once the pool has gaps, and stop at `MOST_COUNTED`.
-    ("readings", "i4"),  # since it began, or last stopped
-    ("gap", "i4"),  # since its last reading
-    ("longest_gap", "i4"),
 )
 FeatureRecords = Annotated[NDArray[Any], FEATURE, 1]
 

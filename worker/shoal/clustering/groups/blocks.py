@@ -29,7 +29,7 @@ PACE_MEMORY = 1000  # vectors
 
 BLOCK = record_type(
     ("address", "i8"),
-    ("size", "i8"),
+    ("used", "i8"),
     ("room", "i8"),
     # These are for the statistics of all groups.
     ("outliers", "i8"),
@@ -78,7 +78,7 @@ def activate(blocks: Blocks, model: Model, number: int) -> None:
             if not address:
                 raise MemoryError
             block.address, block.room = address, room
-        block.size = size
+        block.used = size
         pack(blocks.packing, block.address)
         _note_statistics(blocks, model)
         blocks.changed = False
@@ -112,7 +112,7 @@ def learn_groups(
             activate(blocks, model, numbers[row])
         if row + 1 < len(rows) and numbers[row + 1] != blocks.active:
             following = blocks.each[numbers[row + 1]]
-            for offset in range(0, min(following.size, MOST_FETCHED), CACHE_LINE):
+            for offset in range(0, min(following.used, MOST_FETCHED), CACHE_LINE):
                 fetch(following.address + offset)
         if model.indexed_by != workspace.serial:
             load_index(model, workspace)

@@ -34,6 +34,11 @@ from shoal.errors import InputError, StateError
 _COUNTS = "outliers", "missing_readings", "pruned"
 
 
+def _name(group: Any) -> str | None:
+    """None for a missing value. Like NaN, pandas' own are not equal to themselves."""
+    return as_text(group) if isinstance(same := group == group, bool | np.bool_) and same else None
+
+
 def _names(groups: Iterable[Any], count: int) -> list[str]:
     if isinstance(groups, str | bytes) or not isinstance(groups, Iterable):
         raise InputError("groups must have a value for each row of X")
@@ -41,7 +46,7 @@ def _names(groups: Iterable[Any], count: int) -> list[str]:
     if len(names) != count:
         raise InputError(f"groups has {len(names)} values, and X has {count} rows")
     if (kinds := set(map(type, names))) - {str}:
-        names = list(map(str if kinds == {int} else as_text, names))
+        names = list(map(str if kinds == {int} else _name, names))
         if None in names:
             raise InputError(f"groups[{names.index(None)}] is missing")
     return names
@@ -182,6 +187,13 @@ class GroupedClusterer:
             assert state.model
             return picture(state, state.model)
 
+    def last_seen(self, group: Any) -> float:
+        """The time of its last row."""
+        with self._lock:
+            model = self._open(group).model
+            assert model
+            return model.clock.time
+
     def stats(self) -> Stats:
         """Of all groups together. The counts include the groups that have been removed."""
         with self._lock:
@@ -296,8 +308,8 @@ class GroupedClusterer:
             if row_ids is None
             else np.array(row_ids, np.int64)
         )
-        if ids.shape != (rows.count,) or (rows.count and ids.min() < 0):
-            raise InputError("row_ids must have a number from 0 for each row of X")
+        if ids.shape != (rows.count,) or not ((ids >= 0) & (ids < 2**53)).all():
+            raise InputError("row_ids must have a number from 0 to 2**53 for each row of X")
         if not rows.count:
             return
         models = self._models or self._create_models(rows.layout)

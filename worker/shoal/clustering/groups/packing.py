@@ -32,7 +32,7 @@ _PART = record_type(
     ("columns", "i4"),
     ("stride", "i4"),  # in bytes, from row to row
     ("step", "i4"),  # and from column to column
-    ("size", "i4"),  # of an element
+    ("element_size", "i4"),
     ("most_rows", "i4"),
     ("is_float", "?"),
     ("low", "i8"),  # see `_in_order`
@@ -117,9 +117,17 @@ def _transfer(packing: Packing, first: int, stop: int, at: int, unpacking: bool)
     for number in range(first, stop):
         part = packing.parts[np.uint64(number)]
         rows, columns = packing.lengths[part.rows], packing.lengths[part.columns]
-        stride, width, address = int(np.int64(part.stride)), columns * part.size, part.address
-        if part.step != part.size:  # It is one field of a table of records.
-            rows, stride, width = rows * columns, int(np.int64(part.step)), int(np.int64(part.size))
+        stride, width, address = (
+            int(np.int64(part.stride)),
+            columns * part.element_size,
+            part.address,
+        )
+        if part.step != part.element_size:  # It is one field of a table of records.
+            rows, stride, width = (
+                rows * columns,
+                int(np.int64(part.step)),
+                int(np.int64(part.element_size)),
+            )
         elif stride == width:
             rows, width = min(rows, 1), rows * width
         # A copy of a known size takes one instruction, and any other a call.
@@ -142,7 +150,7 @@ def packed_size(packing: Packing, model: Model) -> int:
     measure_axes(model, packing.lengths)
     size = 0
     for part in packing.parts:
-        size += packing.lengths[part.rows] * packing.lengths[part.columns] * part.size
+        size += packing.lengths[part.rows] * packing.lengths[part.columns] * part.element_size
     return size
 
 
@@ -169,7 +177,7 @@ def unpack(packing: Packing, model: Model, address: int) -> None:
 
 @helper
 def _is_in_range(packing: Packing, part: Any, address: int, count: int) -> bool:
-    size, fits = int(np.int64(part.size)), True
+    size, fits = int(np.int64(part.element_size)), True
     unused = 64 - 8 * size
     for k in range(count):
         copy(packing.word_address, address + k * size, size)
@@ -191,9 +199,9 @@ def unpack_checked(packing: Packing, model: Model, address: int, size: int) -> i
             measure_axes(model, packing.lengths)
         rows = packing.lengths[part.rows]
         count = rows * packing.lengths[part.columns]
-        present = rows <= part.most_rows and at + count * part.size <= end
+        present = rows <= part.most_rows and at + count * part.element_size <= end
         if not (present and _is_in_range(packing, part, at, count)):
             return number
-        at += count * part.size
+        at += count * part.element_size
     unpack(packing, model, address)
     return -1 if at == end else len(packing.parts) - 1

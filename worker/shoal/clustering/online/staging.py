@@ -67,7 +67,9 @@ def is_in_doubt(model: Model, workspace: Workspace, lane: int) -> bool:
     """Whether rounding to the grid may have hidden a slot that is much nearer."""
     index, block, per_square = workspace.index, workspace.block, model.pool.grid_density**2
     exact, slot = block.squares[np.uint64(lane)] * per_square, ranked(block, lane, ANY)
-    if 4 * exact >= RESOLVED or slot < 0:
+    if slot < 0:
+        return True
+    if 4 * exact >= RESOLVED:
         return bool(block.ranking[np.uint64(lane)] < BEYOND_GRID * exact)
     partner = max(model.pool.micro[slot].partner, 0)
     return exact > 0 and distance_to(index, slot, index.points, partner) * per_square < RESOLVED

@@ -128,9 +128,7 @@ class GroupedLearner(BaseLearner[GroupedClusterer]):
             return replace(whole, groups=len(self.table.last_seen))
         picture = self.model.snapshot(group)
         snapshot = self._snapshot(picture, shape, next_offset, group)
-        times = [cluster.last_seen for cluster in picture.clusters]
-        times += [outlier.timestamp for outlier in picture.outliers]
-        return replace(snapshot, timestamp=self.time and max(times, default=self.time))
+        return replace(snapshot, timestamp=self.time and self.model.last_seen(group))
 
     def _held_rows(self, batch: Batch | None = None) -> NDArray[np.int64]:
         if not self._is_detailed:

@@ -34,17 +34,23 @@ RESOLVED, UNRESOLVED_SHARE = 200.0, 0.05
 
 @inlined
 def quantise(pool: Pool, points: SingleRows, row: int, codes: Words, is_query: bool) -> float:
-    """A squared distance is the sum of what this returns for both, less twice their dot product."""
-    squares, limit = splat(np.float32(0)), np.float32(LARGEST)
-    added = splat(np.float32(UNSIGNED if is_query else 0))
+    """A squared distance is the sum of what this returns for both, less twice their dot product.
+
+    A point beyond the grid is drawn in, and that way is added. For such a query it is infinite.
+    """
+    squares = beyond = splat(np.float32(0))
+    limit, added = np.float32(LARGEST), splat(np.float32(UNSIGNED if is_query else 0))
     undone = splat(np.float32(0 if is_query else 2 * UNSIGNED))
     for j in range(0, pool.width, LANES):
         offset = load(points, row * pool.width + j) - load(pool.grid_origin, j)
-        steps = offset * splat(np.float32(pool.grid_density))
-        steps = rounded(least(greatest(steps, splat(-limit)), splat(limit)))
+        exact = offset * splat(np.float32(pool.grid_density))
+        inside = least(greatest(exact, splat(-limit)), splat(limit))
+        steps = rounded(inside)
         store_bytes(codes, j, steps + added)
         squares = fma(steps, steps + undone, squares)
-    return np.float64(total(squares))
+        beyond = fma(exact - inside, exact - inside, beyond)
+    way = np.float64(total(beyond))
+    return math.inf if is_query and way > RESOLVED else total(squares) + min(way, 1e30)
 
 
 @helper

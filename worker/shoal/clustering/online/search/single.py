@@ -145,8 +145,7 @@ def nearest(index: Index, penalty: Singles) -> tuple[int, float]:
 
 
 @inlined
-def _nearest_in_bytes(index: Index, pool: Pool) -> tuple[int, float]:
-    quantise(pool, index.query, 0, index.codes, True)
+def _nearest_in_bytes(index: Index) -> tuple[int, float]:
     sums = registers(4)
     for first in range(0, index.top, TILE):
         for k in range(0, TILE, LANES):
@@ -166,6 +165,7 @@ def _nearest_in_bytes(index: Index, pool: Pool) -> tuple[int, float]:
 def nearest_to_slot(index: Index, pool: Pool, slot: int) -> tuple[int, float]:
     copy_row(index.points, slot, index.query, 0, index.width)
     index.vacancy[slot] = np.inf
-    found = _nearest_in_bytes(index, pool) if pool.grid_density else nearest(index, index.vacancy)
+    on_grid = pool.grid_density > 0 and quantise(pool, index.query, 0, index.codes, True) < np.inf
+    found = _nearest_in_bytes(index) if on_grid else nearest(index, index.vacancy)
     index.vacancy[slot] = 0
     return found
