@@ -192,3 +192,14 @@ def test_noise_is_still_told_beside_a_far_code(share):
     rows[coded, 0] = -9999
     model = Clusterer().partial_fit(rows)
     assert agreement(truth[~coded], model.predict(rows[~coded])) > 0.9
+
+
+@pytest.mark.parametrize("dimensions", [2, 16])
+@pytest.mark.parametrize("horizon", ["auto", None])
+def test_a_distant_newcomer_never_gets_an_old_clusters_id(dimensions, horizon):
+    random, centers = np.random.default_rng(0), spaced(6, dimensions, 0.25)
+    model = Clusterer(horizon=horizon).partial_fit(around(centers[:5], 40_000, sigma=0.01))
+    old, which = ids(model), random.choice(6, 4000, p=[0.196] * 5 + [0.02])
+    learned = model.learn(random.normal(centers[which], 0.01))
+    assert [(change.kind, change.novel) for change in learned.changes] == [("born", True)]
+    assert not np.isin(learned.clusters[which == 5], old).any()

@@ -30,7 +30,7 @@ def publish(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("size", "fast", "slow"), [(6_000, 2, 24), (82_000, 8, 48), (10**8, 60, 360)]
+    ("size", "fast", "slow"), [(6_000, 2, 24), (14_000, 2, 48), (150_000, 16, 90), (10**8, 60, 360)]
 )
 def test_the_wait_grows_with_the_size_and_is_longer_on_a_slow_stream(publish, size, fast, slow):
     for new, wait in ((1000, fast), (1, slow)):

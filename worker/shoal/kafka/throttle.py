@@ -13,6 +13,7 @@ _FEW_VECTORS = 1000
 _SLOW_FACTOR = 6
 _SLOW_INTERVALS = 12
 _SLOW_SECONDS = 24.0
+_SLOW_BYTES, _MOST_SLOW_WAITS = 7000, 3  # That wait is for each so many bytes, up to so many times.
 
 
 class SnapshotThrottle:
@@ -38,6 +39,7 @@ class SnapshotThrottle:
         wait = min(size // _BYTES_PER_SECOND, _LONGEST_WAIT)
         # A small snapshot does not wait for the first records, nor for the last ones of a burst.
         least = self._least_slow_wait if vectors and self._is_slow(vectors) else 0
+        least *= min(max(size / _SLOW_BYTES, 1), _MOST_SLOW_WAITS)
         now = time.monotonic()
         self._due_at, self._due_at_if_slow = now + wait, now + max(_SLOW_FACTOR * wait, least)
         self.pending, self._vectors = False, vectors

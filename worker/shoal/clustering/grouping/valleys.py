@@ -31,6 +31,9 @@ from shoal.clustering.order_statistics import ascending
 CROSSING, EXTENT = 0.6, 0.45
 PROMINENCE, STRAND_PROMINENCE = 1.1, 2.5  # standard errors, in a compact region and in a strand
 FILLED = 0.92  # the fill below which the threshold rises towards that of a strand
+# A pass this many times above the levels on both sides is a void. What lies beyond one is noise
+# until it has support. Or else a new cluster's first vectors would get a distant one's id.
+VOID = 4.0
 FLANK = 0.25  # in log level
 # A level's noise falls with the dimension, and a chance valley is ever easier to walk around.
 # Past a few dimensions, the levels of a cluster's core and its tail differ too much for that.
@@ -126,6 +129,21 @@ def _is_ripple(
     return apart < needed and (prominence < SURE or alignment > ON_LINE)
 
 
+@inlined
+def _is_void(
+    summary: Summary, density: Density, groups: Groups, light: int, nearest: int, level: float
+) -> bool:
+    """Whether a pass is far above the light group's peak, and the other group's `nearest` slot.
+
+    A wandering sensor leaves voids by chance, so it takes a wider one.
+    """
+    highest = level / VOID * summary.independence - density.floor
+    slot = light if density.levels[nearest] < highest else -1
+    while slot >= 0 and density.levels[slot] >= highest:
+        slot = groups.following[slot]
+    return slot >= 0
+
+
 @allocating_helper
 def _merge_peaks(
     summary: Summary,
@@ -166,6 +184,9 @@ def _merge_peaks(
                 lesser = min(prominences[light], prominences[heavy])
                 apart = not _is_ripple(summary, groups, light, heavy, lesser, shift)
                 cleared[place] = key
+        if not apart and prominences[light] > bar and counts[light] < support:
+            nearest = slot if groups.of_slot[slot] == heavy else other
+            apart = _is_void(summary, density, groups, light, nearest, passes.levels[k])
         if not apart:
             prominences[join(groups, heavy, light)] = 0.0
     return groups
