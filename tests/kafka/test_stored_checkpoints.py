@@ -1,5 +1,8 @@
 """Only what users see is compared, so that these tests hold whatever becomes of the model."""
 
+from functools import partial
+from types import SimpleNamespace
+
 import msgspec
 import numpy as np
 import pytest
@@ -8,12 +11,18 @@ from shoal.config import load_settings
 from shoal.formats.messages import Merged, Snapshot
 from shoal.formats.records import StoredRecord
 from shoal.kafka import checkpoint
+from shoal.kafka.group_records import GroupRecords
 from shoal.pipeline import Pipeline
+from shoal.pipeline.groups.recovery import GroupRecovery
 from shoal.pipeline.merging import MergedView
 from tests.kafka import stored
 from tests.rig.stream import Stream
 
-CASES = {f"{release} {case.name}": case for release in ["0.2.0"] for case in stored.load(release)}
+CASES = {
+    f"{release} {case.name}": case
+    for release in ["0.2.0", "0.3.0"]
+    for case in stored.load(release)
+}
 each_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 
 
@@ -74,7 +83,8 @@ def test_a_workers_checkpoint_opens_and_keeps_its_ids(case):
         converted = Pipeline.restore(
             load_settings(None, case.overrides), then.partition, pipeline.state()
         )
-        assert (pipeline.differs_from_stored, converted.differs_from_stored) == (True, False)
+        is_format_1 = checkpoint.read_head(then.partition, case.records).version == 1
+        assert (pipeline.differs_from_stored, converted.differs_from_stored) == (is_format_1, False)
         outputs = learn_more(case, converted, 6000)
         now = converted.snapshot()
         assert now.vectors + len(outputs.dead_letters) == converted.next_offset
@@ -107,6 +117,26 @@ def test_the_merges_checkpoint_opens_and_keeps_its_ids(case):
             view.take(pipeline.partition, pipeline.state(), pipeline.next_offset)
         assert view.merge(round) == []
         assert_same_places(view.snapshot(), then)
+
+
+def test_groups_open_from_their_saved_states_and_their_journal():
+    (case,) = stored.load("0.3.0-groups", stored.GroupsCase)
+    log = [StoredRecord(at, value, key, 0) for at, (key, value) in enumerate(case.log)]
+    reader = SimpleNamespace(
+        earliest=lambda *_: {0: 0},
+        stable_ends=lambda *_: {0: len(log)},
+        scan=lambda _, ranges: (log[at] for at in ranges[0]),
+    )
+    saved = checkpoint.read(0, dict(case.log))
+    pipeline = Pipeline.restore(load_settings(None, case.overrides), 0, saved.state, saved.journal)
+    begin = partial(GroupRecovery, pipeline.model, pipeline.shape, new_ids=True)
+    recovery = GroupRecords(0).read(reader, "state", begin)
+    assert recovery.store.entry_sizes
+    pipeline.recover_groups(recovery)
+    groups = [each for each in map(Snapshot.from_json, case.snapshots) if each.group]
+    assert len(groups) == stored.CLUSTERS
+    for then in groups:
+        assert_same(pipeline.snapshot(then.group), then)
 
 
 class FirstCase(msgspec.Struct):

@@ -1,7 +1,8 @@
 """Checkpoints written by past releases. Every later release must open them; never edit one.
 
 `python -m tests.kafka.stored RELEASE` adds `RELEASE.msgpack.gz`, by running that release's worker
-and merge on Apache Kafka. The clusters are plainly separated, so that any sound model finds them.
+and merge on Apache Kafka. A release that `tests.rig.releases` does not list is the present code.
+The clusters are plainly separated, so that any sound model finds them.
 """
 
 import gzip
@@ -26,6 +27,14 @@ class Case(msgspec.Struct):
     snapshots: list[bytes]
     merge_records: dict[bytes, bytes]
     merged: bytes
+
+
+class GroupsCase(msgspec.Struct):
+    """With `input.group_by`, the order of the state topic's records matters too."""
+
+    overrides: list[str]
+    log: list[tuple[bytes, bytes | None]]
+    snapshots: list[bytes]
 
 
 def load(release, kind=Case):

@@ -11,6 +11,7 @@ from tests.broker import Broker
 from tests.broker.topics import create_topic, producer, wait_until
 from tests.kafka import stored
 from tests.rig.deployment import Deployment
+from tests.rig.releases import COMMITS
 
 PARTITIONS = 2
 SMALL = {"clustering.capacity": 64}
@@ -54,9 +55,33 @@ def generate(broker, folder, release, name):
         return stored.Case(name, settings, latest("state"), snapshots, latest("merged_state"), view)
 
 
+def generate_groups(broker, folder):
+    """Many records get the groups saved, and a few more stay in their journal."""
+    create_topic(broker, "groups", 1)
+    overrides = {"input.group_by": "note", "clustering.horizon": 2000}
+    with closing(Deployment(broker, folder, "groups", overrides)) as d:
+        worker = d.start()
+        for start, stop in (0, 6000), (6000, 6030):
+            d.send([(r.key(), r.value()) for r in stored.records("named fields", 0, start, stop)])
+            d.catch_up()
+        worker.stop()
+        settings = [
+            f"{key}={value}" for key, value in ({"input.topic": "groups"} | overrides).items()
+        ]
+        log = [(record.key(), record.value()) for record in d.records("state")]
+        snapshots = {record.key(): record.value() for record in d.records("snapshots")}
+        return stored.GroupsCase(settings, log, list(snapshots.values()))
+
+
+def save(name, cases):
+    with (stored.FOLDER / f"{name}.msgpack.gz").open("xb") as file:
+        file.write(gzip.compress(msgspec.msgpack.encode(cases), mtime=0))
+
+
 if __name__ == "__main__":
     (release,) = sys.argv[1:]
+    earlier = release if release in COMMITS else None
     with tempfile.TemporaryDirectory() as folder, Broker(folder) as broker:
-        cases = [generate(broker, Path(folder), release, name) for name in CASES]
-    with (stored.FOLDER / f"{release}.msgpack.gz").open("xb") as file:
-        file.write(gzip.compress(msgspec.msgpack.encode(cases), mtime=0))
+        save(release, [generate(broker, Path(folder), earlier, name) for name in CASES])
+        if not earlier:
+            save(f"{release}-groups", [generate_groups(broker, Path(folder))])
