@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from shoal.clustering import batches, storage
-from shoal.clustering.batches import NO_LABELS, SPARE_TEXTS
-from shoal.clustering.batches import Reasons as Reasons
+from shoal.clustering.batches import NO_LABELS, SPARE_TEXTS, Reasons
 from shoal.clustering.describe import example_rows, noise_share, picture
 from shoal.clustering.diagnosis import diagnose, feature_uses, unread_columns
 from shoal.clustering.features.frames import Table

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from shoal.clustering.clusterer import Reasons
+from shoal.clustering.batches import Reasons
 from shoal.clustering.results import NOISE, Learned
 from shoal.formats.batch import Batch
 from shoal.formats.messages import Assignment

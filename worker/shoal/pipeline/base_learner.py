@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from shoal import Clusterer, GroupedClusterer
-from shoal.clustering.clusterer import Reasons
+from shoal.clustering.batches import Reasons
 from shoal.clustering.results import Change, Cluster, EventKind, Example, Learned, Picture
 from shoal.config import Settings
 from shoal.formats.batch import Batch

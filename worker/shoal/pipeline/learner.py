@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal import Clusterer, GroupedClusterer
-from shoal.clustering.clusterer import Reasons
+from shoal.clustering.batches import Reasons
 from shoal.clustering.results import Change, Learned
 from shoal.config import Settings
 from shoal.formats.batch import Batch, as_table

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal import GroupedClusterer
-from shoal.clustering.clusterer import Reasons
+from shoal.clustering.batches import Reasons
 from shoal.clustering.results import NOISE, Example, Outlier
 from shoal.config import Settings
 from shoal.errors import SettingsError

@@ -18,7 +18,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from shoal import GroupedClusterer
-from shoal.clustering.clusterer import Reasons
+from shoal.clustering.batches import Reasons
 from shoal.clustering.results import Change, EventKind, Learned
 from shoal.formats.batch import Batch, as_table
 from shoal.formats.shape import Shape
