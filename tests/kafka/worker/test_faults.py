@@ -44,7 +44,7 @@ def test_sigkill_during_a_commit(deploy, step):
 def test_sigkill_while_a_journal_is_in_use(deploy, step, records):
     deployment = deploy()
     victim = deployment.start_with_trap(step)
-    for count in [3000] + [5] * 8:
+    for count in [max(records, 3000)] + [5] * 8:  # Only a state as large leaves chunks to delete.
         deployment.feed(count)
         deployment.catch_up()
     assert len(deployment.checkpoint().journal) >= 8

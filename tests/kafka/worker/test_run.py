@@ -7,8 +7,10 @@ import time
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from shoal import Clusterer
+from shoal.clustering.results import Example
 from shoal.formats.messages import Snapshot
 from tests.broker.topics import read, wait_until
 from tests.programs import require_program
@@ -69,7 +71,11 @@ def test_snapshots_equal_the_library_through_a_restart_and_a_takeover(deploy, br
         )
         snapshot = snapshots[partition]
         assert (snapshot.vectors, snapshot.next_offset) == (3000, 3000)
-        assert snapshot.clusters == expected.clusters != []
+        # The library knows only the offsets of examples.
+        bare = [
+            replace(c, examples=[Example(e.offset) for e in c.examples]) for c in snapshot.clusters
+        ]
+        assert bare == expected.clusters != []
         assert snapshot.noise_share == expected.noise_share
 
 
