@@ -102,3 +102,8 @@ def test_the_text_labels_the_clusters(replay):
 def test_a_misspelt_column_is_an_error(replay, flag):
     _, said = replay({"note": ["a"] * COUNT}, flag, "noet", code=1)
     assert "no 'noet' in the first rows, which have x, y, note" in said
+
+
+def test_an_empty_column_is_not_called_absent(replay):
+    _, said = replay({"note": [""] * COUNT}, "--group-by", "note", code=1)
+    assert "'note' is empty in the first rows" in said

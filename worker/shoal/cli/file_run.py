@@ -44,9 +44,10 @@ class FileRun:
             raise InputError(complaint)
         for key in "text", "group_by":
             if (path := getattr(settings.input, key)) and not file.has_value(path):
-                has = listed(
-                    [*(file.shape.fields or [file.shape.vector]), *file.inference.left_out]
-                )
+                names = [*(file.shape.fields or [file.shape.vector]), *file.inference.left_out]
+                if path in names:
+                    raise InputError(f"input.{key}: {path!r} is empty in the first rows")
+                has = listed(names)
                 raise InputError(f"input.{key}: no {path!r} in the first rows, which have {has}")
         if not file.time:
             require_time(settings)
