@@ -21,7 +21,7 @@ MOST_COMPONENTS = 20  # fast-hdbscan's tree is for few dimensions, and EVoC for 
 def hdbscan(rows):
     if rows.shape[1] > MOST_COMPONENTS:
         rows = PCA(MOST_COMPONENTS, random_state=0).fit_transform(rows)
-    HDBSCAN(min_cluster_size=15).fit(rows)
+    HDBSCAN(min_cluster_size=15).fit(np.ascontiguousarray(rows))  # It takes no other order.
 
 
 def evoc(rows):
