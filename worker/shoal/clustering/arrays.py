@@ -19,7 +19,7 @@ IntegerRows = Annotated[NDArray[np.int64], np.int64, 2]
 
 LANES = 16  # The loop takes this many numbers at once, so rows are padded to a multiple of it.
 
-_CACHE_LINE = 64
+CACHE_LINE = 64  # bytes
 _WORTH_ALIGNING = 1024  # bytes; aligning costs a second array object
 
 
@@ -30,8 +30,8 @@ def padded(count: int, multiple: int = LANES) -> int:
 def aligned(shape: int | tuple[int, ...], dtype: DTypeLike, fill: float = 0) -> NDArray[Any]:
     """An array that starts on a cache line, since a load across two lines takes twice as long."""
     size = (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % _CACHE_LINE
+    raw = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % CACHE_LINE
     array: NDArray[Any] = raw[start : start + size].view(dtype).reshape(shape)
     if fill:
         array[...] = fill

@@ -1,19 +1,19 @@
 """The library's public class."""
 
-import threading
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from shoal.clustering import batches, storage
+from shoal.clustering.base import BaseClusterer
 from shoal.clustering.batches import NO_LABELS, SPARE_TEXTS, Reasons
 from shoal.clustering.describe import example_rows, noise_share, picture
 from shoal.clustering.diagnosis import diagnose, feature_uses, unread_columns
 from shoal.clustering.features.frames import Table
 from shoal.clustering.features.rows import Rows
 from shoal.clustering.maintenance import SETTLING, maintain
-from shoal.clustering.model import Model, State
+from shoal.clustering.model import Model
 from shoal.clustering.online.labelling import label_rows
 from shoal.clustering.online.learning import learn_rows
 from shoal.clustering.online.placing import Labels
@@ -27,11 +27,11 @@ from shoal.clustering.results import (
     Picture,
     Stats,
 )
-from shoal.clustering.settings import ClusteringSettings, checked_settings
+from shoal.clustering.settings import checked_settings
 from shoal.clustering.storage.conversion import counted_texts
 
 
-class Clusterer:
+class Clusterer(BaseClusterer):
     """An online clusterer, in scikit-learn's manner. It takes the `clustering` settings.
 
     Its state depends only on the sequence of vectors and times: not on batches, reads or a save
@@ -47,31 +47,12 @@ class Clusterer:
     """
 
     def __init__(self, **clustering: Any) -> None:
-        self._state = State(checked_settings(clustering))
-        self._lock = threading.RLock()
-
-    @property
-    def settings(self) -> ClusteringSettings:
-        return self._state.settings
-
-    @property
-    def dimensions(self) -> int | None:
-        """The number of columns, which the first vector sets."""
-        return layout.columns if (layout := self._state.layout) else None
+        super().__init__(checked_settings(clustering))
 
     @property
     def vectors(self) -> int:
         """How many it has learned."""
         return model.clock.vectors if (model := self._state.model) else 0
-
-    @property
-    def next_id(self) -> int:
-        return self._state.next_id
-
-    def start_ids_at(self, first_id: int) -> None:
-        """Keep clear of the ids that an earlier model gave out."""
-        with self._lock:
-            self._state.start_ids_at(first_id)
 
     def partial_fit(self, X: ArrayLike | Table, *, times: ArrayLike | None = None) -> Self:
         """Learn rows. `times` are Unix seconds or dates; a masked value is a missing reading."""

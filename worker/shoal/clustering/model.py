@@ -58,15 +58,6 @@ class State:
     disputes: dict[int, int] = field(default_factory=dict)  # see `tracking.confirmation`
     category_texts: dict[float, str] = field(default_factory=dict)  # by code
 
-    @property
-    def next_id(self) -> int:
-        return self.model.next_id if self.model else self.first_id
-
-    def start_ids_at(self, first_id: int) -> None:
-        self.first_id = max(int(first_id), self.next_id)
-        if self.model:
-            self.model.next_id = self.first_id
-
 
 def new_model(settings: ClusteringSettings, layout: Layout, first_id: int) -> Model:
     return Model(

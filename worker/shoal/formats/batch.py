@@ -1,9 +1,9 @@
 """The vectors of a batch of records, screened so that the clusterer will take every one."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,8 @@ from shoal.formats.selection import matches
 from shoal.formats.shape import Shape, columns_of_kind
 from shoal.formats.times import event_time
 from shoal.formats.values import category
+
+Value = TypeVar("Value")
 
 Rejects = dict[int, BadRecordError]
 
@@ -99,31 +101,32 @@ def _by_row(batch: Batch, values: Column) -> list[Any]:
     return list(np.fromiter(values, object)[batch.sources].tolist())
 
 
+def _read_each(
+    batch: Batch, values: Iterable[Any], read: Callable[[Any], Value], placeholder: Value
+) -> list[Value]:
+    """One value for each row. A record is rejected if that of one of its rows cannot be read."""
+    results = []
+    for source, value in zip(batch.sources.tolist(), values, strict=True):
+        try:
+            results.append(read(value))
+        except BadRecordError as error:
+            batch.rejects.setdefault(source, error.detached())
+            results.append(placeholder)
+    return results
+
+
 def with_groups(batch: Batch, values: Column) -> Batch:
     """Name each row's group from the values by position, and reject the records that have none."""
     cells = _by_row(batch, values)
     if (names := plain_names(cells)) is None:
-        names = []
-        for source, cell in zip(batch.sources.tolist(), cells, strict=True):
-            try:
-                names.append(group_name(cell))
-            except BadRecordError as error:
-                batch.rejects.setdefault(source, error.detached())
-                names.append("")
+        names = _read_each(batch, cells, group_name, "")
     batch.groups = np.fromiter(names, object, len(names))
     return without_rejects(batch)
 
 
 def with_times(batch: Batch, values: Sequence[object]) -> Batch:
     """Read one event time for each row, and reject the records whose time is unreadable."""
-    times = []
-    for source, value in zip(batch.sources.tolist(), values, strict=True):
-        try:
-            times.append(event_time(value))
-        except BadRecordError as error:
-            batch.rejects.setdefault(source, error.detached())
-            times.append(math.nan)
-    batch.times = np.array(times, np.float64)
+    batch.times = np.array(_read_each(batch, values, event_time, math.nan), np.float64)
     return without_rejects(batch)
 
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Final
 
 from numpy.typing import NDArray
 
-from shoal.clustering.arrays import FloatRows, Floats, Integers, record_type
+from shoal.clustering.arrays import CACHE_LINE, FloatRows, Floats, Integers, record_type
 from shoal.clustering.compiler.jit import helper, kernel
 from shoal.clustering.compiler.structs import struct
 from shoal.clustering.groups.memory import fetch, reallocate
@@ -21,7 +21,7 @@ from shoal.clustering.online.workspace import Workspace, load_index
 from shoal.clustering.tracking.lineage import number_clusters
 
 BLANK, NO_GROUP = 0, -1
-CACHE_LINE, MOST_FETCHED = 64, 2**16  # bytes
+MOST_FETCHED = 2**16  # bytes
 # Groups that grow in step leave holes that none of them fits into, so blocks have few sizes: this
 # part of a young model's, then a young model's, and then so much more each time.
 FIRST_SHARE, GROWTH = 4, 1.4

@@ -1,7 +1,6 @@
 """The library's public class for a model for each group."""
 
 import itertools
-import threading
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, Self
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from shoal.clustering import batches, storage
 from shoal.clustering.arrays import Integers
+from shoal.clustering.base import BaseClusterer
 from shoal.clustering.batches import NO_LABELS, Reasons
 from shoal.clustering.clusterer import Clusterer
 from shoal.clustering.describe import example_rows, picture
@@ -26,7 +26,7 @@ from shoal.clustering.online.labelling import label_rows
 from shoal.clustering.online.placing import Labels
 from shoal.clustering.online.workspace import workspace_for
 from shoal.clustering.results import NOISE, Change, Learned, Picture, Stats
-from shoal.clustering.settings import GROUP_CAPACITY, ClusteringSettings, checked_settings
+from shoal.clustering.settings import GROUP_CAPACITY, checked_settings
 from shoal.clustering.storage.conversion import counted_texts
 from shoal.clustering.tracking.events import EventLog
 from shoal.errors import InputError, StateError
@@ -52,7 +52,7 @@ def _names(groups: Iterable[Any], count: int) -> list[str]:
     return names
 
 
-class GroupedClusterer:
+class GroupedClusterer(BaseClusterer):
     """A `Clusterer` for each group, such as each machine of a fleet. Ids are unique among all.
 
     A group is known by its value as text. It equals a lone `Clusterer` with these `settings` that
@@ -68,32 +68,15 @@ class GroupedClusterer:
 
     def __init__(self, **clustering: Any) -> None:
         capacity = GROUP_CAPACITY if clustering.get("capacity") is None else clustering["capacity"]
-        self._state = State(checked_settings(clustering | {"capacity": capacity}))
+        super().__init__(checked_settings(clustering | {"capacity": capacity}))
         self._models: Models | None = None
         self._codec: stored.GroupCodec | None = None
         self._vectors, self._removed, self._counted_texts = 0, (0, 0, 0), 0
-        self._lock = threading.RLock()
-
-    @property
-    def settings(self) -> ClusteringSettings:
-        return self._state.settings
-
-    @property
-    def dimensions(self) -> int | None:
-        return layout.columns if (layout := self._state.layout) else None
 
     @property
     def vectors(self) -> int:
         """How many it has learned, in all groups."""
         return self._vectors
-
-    @property
-    def next_id(self) -> int:
-        return self._state.next_id
-
-    def start_ids_at(self, first_id: int) -> None:
-        with self._lock:
-            self._state.start_ids_at(first_id)
 
     def set_counts(self, *, vectors: int, next_id: int) -> None:
         """For a caller that gives a restored group its later rows again, and with the same ids."""
@@ -163,7 +146,7 @@ class GroupedClusterer:
             )
             labels.clusters.fill(NOISE)
             if models := self._models:
-                numbers = np.array([models.numbers.get(name, BLANK) for name in names], np.int64)
+                numbers = models.numbers_of(names)
                 for start, piece in rows.pieces(texts):
                     own = batches.between(labels, start, start + len(piece))
                     _label(models, piece, numbers[start : start + len(piece)], rows.gaps, own)
@@ -317,7 +300,7 @@ class GroupedClusterer:
         if rows.layout is not state.layout:
             for number in BLANK, *models.numbers.values():
                 batches.adopt(models.open(number, to_change=True), rows.layout)
-        numbers = np.fromiter(map(models.numbers.get, names, itertools.repeat(BLANK)), np.int64)
+        numbers = models.numbers_of(names)
         for row in np.flatnonzero(numbers == BLANK).tolist():
             numbers[row] = models.add(names[row])
         workspace, report = workspace_for(model), changes is not None

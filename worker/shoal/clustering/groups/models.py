@@ -1,10 +1,12 @@
 """The models of all groups, of which one at a time is unpacked for the rest of the core."""
 
 import ctypes
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
+from shoal.clustering.arrays import Integers
 from shoal.clustering.features.layout import Layout
 from shoal.clustering.features.state import SAMPLE
 from shoal.clustering.groups.blocks import BLANK, BLOCK, NO_GROUP, Blocks, activate
@@ -49,6 +51,10 @@ class Models:
     def __del__(self) -> None:
         for address in self.blocks.each["address"].tolist() if hasattr(self, "blocks") else ():
             free(address)
+
+    def numbers_of(self, groups: list[str]) -> Integers:
+        """`BLANK` for one that it does not have."""
+        return np.fromiter(map(self.numbers.get, groups, repeat(BLANK)), np.int64)
 
     def add(self, group: str) -> int:
         """Return its number, whether it is new or not."""

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from shoal.clustering.arrays import LANES, FloatRows, Floats, Integers, SingleRows, aligned, padded
-from shoal.clustering.compiler.jit import inlined, kernel
+from shoal.clustering.arrays import FloatRows, Floats, Integers, SingleRows, aligned, padded
+from shoal.clustering.compiler.jit import kernel
+from shoal.clustering.grouping.vectors import dot
 from shoal.clustering.online.pool import Pool
-from shoal.clustering.online.simd.lanes import fma, load, splat, total
 from shoal.clustering.results import NOISE
 
 CLOSE = 0.06  # in cosine similarity; from 0.03 to 0.1, the agreement moves by under 0.01
@@ -59,14 +59,6 @@ def _unit(rows: FloatRows) -> SingleRows:
     return result
 
 
-@inlined
-def _similarity(rows: SingleRows, row: int, others: SingleRows, other: int) -> float:
-    width, sums = rows.shape[1], splat(np.float32(0))
-    for j in range(0, width, LANES):
-        sums = fma(load(rows, row * width + j), load(others, other * width + j), sums)
-    return float(total(sums))
-
-
 @kernel
 def _search(
     ids: Integers,
@@ -81,7 +73,7 @@ def _search(
     for row in range(len(rows)):
         best, first, second = 0, -np.inf, -np.inf
         for group in range(len(ids)):
-            own = similarities[group] = _similarity(rows, row, centers, group)
+            own = similarities[group] = dot(rows[row], centers[group])
             second = max(second, min(own, first))
             if own > first:
                 best, first = group, own
@@ -89,7 +81,7 @@ def _search(
         for group in range(len(ids) if second >= first - CLOSE else 0):
             if similarities[group] >= first - CLOSE:
                 for slot in range(starts[group], starts[group + 1]):
-                    score = similarities[group] + _similarity(rows, row, means, slot)
+                    score = similarities[group] + dot(rows[row], means[slot])
                     if score > most:
                         best, most = group, score
         found[row] = ids[best] if similarities[best] >= least[best] else NOISE
